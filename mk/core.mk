@@ -100,6 +100,7 @@ cuda_sources += \
 	src/kernels/cuda/launch.c src/kernels/cuda/launch.cuh \
 	src/kernels/cuda/scalar.cuh \
 	src/kernels/cuda/vector.cu \
+	src/kernels/cuda/zero.cu \
 	src/runtime/gpu.c
 
 if !HAVE_CUDA

@@ -150,7 +150,6 @@ CALL(cudaMemsetAsync) CALL(cudaEventRecord) CALL(cudaStreamWaitEvent) CALL(cudaF
 CALL(cudaLaunchKernel) CALL(cudaGraphLaunch) CALL(cudaStreamBeginCaptureToGraph)
 CALL(cudaStreamGetCaptureInfo) CALL(cudaStreamUpdateCaptureDependencies) CALL(cudaGraphAddNode)
 CALL(cudaGraphConditionalHandleCreate) CALL(cudaGraphExecKernelNodeSetParams)
-CALL(cudaGraphExecMemsetNodeSetParams)
 
 MAKES(cublasCreate_v2, cublasDestroy_v2)
 CALL(cublasSetStream_v2) CALL(cublasSetWorkspace_v2) CALL(cublasSetPointerMode_v2)

@@ -11,7 +11,7 @@
  * engines. */
 static const char DISPENSABLE[] =
     " cudaStreamCreateWithFlags cudaHostRegister cudaMemPoolCreate cudaMemPoolSetAttribute"
-    " cudaGraphExecKernelNodeSetParams cudaGraphExecMemsetNodeSetParams cudaMallocAsync"
+    " cudaGraphExecKernelNodeSetParams cudaMallocAsync"
     " cudaMallocFromPoolAsync cudaStreamBeginCapture cudaStreamEndCapture"
     " cudnnBackendCreateDescriptor cudnnSetStream"
     " cudnnBackendSetAttribute cudnnBackendGetAttribute cudnnBackendFinalize cudnnBackendExecute ";

@@ -34,6 +34,7 @@ struct orr_iterate {
     int32_t needed; /* if it is not solved: the steps that should do, or INT32_MAX if it stalled */
     uint8_t verdict, answer;
     bool active;
+    uint8_t unused[5]; /* in place of padding, which would be read without having been written */
     uint32_t arrivals; /* for a GPU's kernels, in a member's first iterate */
 };
 
@@ -61,8 +62,9 @@ struct orr_criteria {
 
 ORR_PLAN_INLINE struct orr_iterate orr_first_iterate(double unit)
 {
-    const struct orr_iterate iterate = {{0, 0, 0, 0, 0, 0, 0}, unit, -1, -1, 0, 0, 0, 0, ORR_SOLVED,
-                                        ORR_ANSWER_LATEST,     true, 0};
+    const struct orr_iterate iterate = {
+        {0, 0, 0, 0, 0, 0, 0}, unit, -1,  -1, 0, 0, 0, 0, ORR_SOLVED,
+        ORR_ANSWER_LATEST,     true, {0}, 0};
     return iterate;
 }
 

@@ -38,8 +38,7 @@ MAKES(cudaGraphInstantiate) MAKES(cudaGraphInstantiateWithFlags) FREES(cudaGraph
 MAKES(cudaMemPoolCreate) FREES(cudaMemPoolDestroy)
 IDLE(cudaMemPoolSetAttribute) IDLE(cudaMemPoolTrimTo) IDLE(cudaHostRegister) IDLE(cudaHostUnregister)
 IDLE(cudaEventRecord) IDLE(cudaEventQuery) IDLE(cudaEventSynchronize) IDLE(cudaStreamWaitEvent)
-IDLE(cudaGraphLaunch) IDLE(cudaGraphConditionalHandleCreate) IDLE(cudaGraphExecMemsetNodeSetParams)
-IDLE(__cudaGetKernel)
+IDLE(cudaGraphLaunch) IDLE(cudaGraphConditionalHandleCreate) IDLE(__cudaGetKernel)
 
 MAKES(cublasCreate_v2) FREES(cublasDestroy_v2)
 IDLE(cublasSetStream_v2) IDLE(cublasSetWorkspace_v2) IDLE(cublasSetPointerMode_v2)

@@ -103,11 +103,11 @@ template <typename T> __global__ void divide_by_pivots(const __grid_constant__ Q
     }
 }
 
-/* Unlike a memset, it costs nothing for a pass of refinement that is not needed. */
+/* A pass of refinement that is not needed only draws a ticket, from the first word. */
 __global__ void clear(uint4 *words, int64_t count, const int32_t *active)
 {
     if (active && !*active)
-        return;
+        count = 1;
     for (int64_t i = first_index(); i < count; i += grid_size())
         words[i] = {};
 }

@@ -66,18 +66,3 @@ void orr_launch_kernel(struct orr_launch *launch, const void *kernel, const unsi
                                      launch->stream);
     log_node(launch);
 }
-
-void orr_launch_zero(struct orr_launch *launch, void *memory, size_t bytes)
-{
-    if (launch->error || bytes == 0)
-        return;
-    if (launch->executable) {
-        const struct cudaMemsetParams node = {
-            .dst = memory, .elementSize = 1, .width = bytes, .height = 1};
-        launch->error =
-            cudaGraphExecMemsetNodeSetParams(launch->executable, next_node(launch), &node);
-        return;
-    }
-    launch->error = cudaMemsetAsync(memory, 0, bytes, launch->stream);
-    log_node(launch);
-}
