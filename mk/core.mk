@@ -28,6 +28,7 @@ library_sources += \
 	src/graph/codelet.c src/graph/codelet.h \
 	src/graph/control.c src/graph/control.h \
 	src/graph/cost.c src/graph/cost.h \
+	src/graph/crew.c src/graph/crew.h \
 	src/graph/cut.c \
 	src/graph/execute.c src/graph/execute.h \
 	src/graph/external.c src/graph/external.h \
@@ -113,6 +114,7 @@ test_support_sources += tests/random_graphs.c tests/random_graphs.h
 check_PROGRAMS += \
 	tests/test_array \
 	tests/test_control \
+	tests/test_crew \
 	tests/test_custom \
 	tests/test_graph \
 	tests/test_hazards \

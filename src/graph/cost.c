@@ -36,6 +36,19 @@ double orr_round_trip_seconds(bool direct)
     return direct ? 8e-6 : 3e-5;
 }
 
+double orr_hand_over_seconds(void)
+{
+    return 4e-7;
+}
+
+/* About a third of a hand-over is spent on the queue, which serves one core at a time. */
+double orr_crew_seconds(int hands, size_t steps, double work, double path)
+{
+    const double handing = (double)steps * orr_hand_over_seconds();
+    return 2 * orr_task_seconds(ORR_CPU) + (hands - 1) * orr_submit_seconds() +
+           fmax(path, fmax((work + handing) / hands, handing / 3));
+}
+
 double orr_grain_seconds(enum orr_arch arch)
 {
     return 5 * orr_task_seconds(arch);

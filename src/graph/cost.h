@@ -16,6 +16,11 @@ double orr_submit_seconds(void);
 /* What a lone run and wait cost beyond their steps, as a task or launched directly. */
 double orr_round_trip_seconds(bool direct);
 
+/* A run of steps that `hands` cores share, given their sum, and the longest path with a hand-over
+ * before each step. */
+double orr_crew_seconds(int hands, size_t steps, double work, double path);
+double orr_hand_over_seconds(void);
+
 /* The least work that is worth a task of its own. */
 double orr_grain_seconds(enum orr_arch arch);
 

@@ -7,7 +7,8 @@
  * used, so that every process cuts alike.
  *
  * Those delays add up along a path, so that many short steps side by side may all end on one
- * worker. For cores alone a finer cut is therefore tried too, and kept if it is clearly quicker. */
+ * worker. For cores alone a finer cut is therefore tried too, and then one segment for a crew. Each
+ * is kept if it is clearly quicker. */
 #include "graph/program.h"
 
 #include "graph/cost.h"
@@ -250,6 +251,47 @@ static double seconds_on_cores(struct cutter *cutter, const struct orr_cut *cut)
     return fmax(path, work / program->machine.workers[ORR_CPU]);
 }
 
+static double to_beat(double seconds)
+{
+    return (1 - WORTH_MORE_TASKS) * seconds - orr_grain_seconds(ORR_CPU);
+}
+
+/* Steps that are worth a task each are left to the policy. */
+static void try_crew(struct cutter *cutter, double seconds_as_tasks, struct orr_cut *cut)
+{
+    const struct orr_program *program = cutter->program;
+    const uint32_t nsteps = (uint32_t)program->nsteps;
+    double work = 0, path = 0;
+    for (uint32_t i = 0; i < nsteps; i++) {
+        const struct orr_step *step = &program->steps[i];
+        if (orr_why_alone(step) || step->partner != ORR_NONE)
+            return;
+        double start = 0;
+        for (uint32_t p = 0; p < step->npredecessors; p++) {
+            const uint32_t before = orr_predecessors(program, step)[p].step;
+            start = fmax(start,
+                         cutter->pieces[before].start + orr_step_seconds(&program->steps[before]));
+        }
+        cutter->pieces[i].start = start + orr_hand_over_seconds();
+        path = fmax(path, cutter->pieces[i].start + orr_step_seconds(step));
+        work += orr_step_seconds(step);
+    }
+    if (program->loops || work >= nsteps * orr_grain_seconds(ORR_CPU))
+        return;
+    /* The width of a graph varies, so twice its mean may be of use. */
+    const int hands = (int)fmin(program->machine.workers[ORR_CPU], 1 + 2 * work / path);
+    const double seconds = orr_crew_seconds(hands, nsteps, work, path);
+    if (hands < 2 || seconds >= to_beat(fmin(seconds_as_tasks, work)))
+        return;
+    for (uint32_t i = 0; i < nsteps; i++)
+        cut->order[i] = i;
+    cut->nsegments = 1;
+    cut->ends[0] = nsteps;
+    cut->reasons[0] = "its steps are too short for tasks, so several cores share it";
+    cut->helpers = hands - 1;
+    cut->speed_up = work / seconds;
+}
+
 /* It goes no finer than one overhead, since shorter steps get no blocks of their own. */
 static void make_best_cut(struct cutter *cutter, struct orr_cut *cut)
 {
@@ -258,12 +300,14 @@ static void make_best_cut(struct cutter *cutter, struct orr_cut *cut)
     make_cut(cutter, grain, cut);
     if (workers[ORR_CUDA] > 0 || workers[ORR_CPU] < 2)
         return;
-    const double to_beat = (1 - WORTH_MORE_TASKS) * seconds_on_cores(cutter, cut) - grain;
-    if (to_beat <= 0)
+    const double coarse = seconds_on_cores(cutter, cut);
+    if (to_beat(coarse) <= 0)
         return;
     make_cut(cutter, orr_task_seconds(ORR_CPU), cut);
-    if (seconds_on_cores(cutter, cut) >= to_beat)
+    const double fine = seconds_on_cores(cutter, cut);
+    if (fine >= to_beat(coarse))
         make_cut(cutter, grain, cut);
+    try_crew(cutter, fmin(coarse, fine), cut);
 }
 
 bool orr_cut_segments(struct orr_program *program)

@@ -1,5 +1,6 @@
 #include "graph/execute.h"
 
+#include "graph/crew.h"
 #include "graph/observe.h"
 #include "graph/observers/ranges.h"
 #include "runtime/alloc.h"
@@ -279,7 +280,8 @@ void orr_execute_task(void *interfaces[], struct orr_segment *segment, int gpu,
 
 void orr_execute_on_cpu(void *interfaces[], void *segment)
 {
-    orr_execute_task(interfaces, segment, -1, orr_call_steps);
+    const bool shared = ((const struct orr_segment *)segment)->crew != NULL;
+    orr_execute_task(interfaces, segment, -1, shared ? orr_crew_lead : orr_call_steps);
 }
 
 /* A GPU's task is enqueued while the one before it runs, and has the GPU when that has ended. */

@@ -220,6 +220,9 @@ static void deal_run(struct dealer *dealer, struct player *player, bool hot)
         orr_frontier_end(
             frontier, next,
             deal_task(dealer, (struct task){player, next->steps, next->nsteps, next->ready}));
+    /* A helper keeps as much workspace as the task that it helps. */
+    for (int i = 0; hot && i < program->hot_cut.helpers; i++)
+        (void)deal_task(dealer, (struct task){player, frontier->singles, program->nsteps, 0});
 }
 
 static void deal_trial(struct dealer *dealer, const orr_graph *graph)

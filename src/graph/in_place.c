@@ -25,7 +25,7 @@ static bool is_quicker(const struct orr_schedule *schedule)
     double measured = 0, work = 0, path = 0;
     for (uint32_t i = 0; i < schedule->nsegments; i++) {
         const struct orr_segment *segment = &schedule->segments[i];
-        if (segment->last_gpu >= 0 || !segment->warm[ORR_CPU])
+        if (segment->last_gpu >= 0 || !segment->warm[ORR_CPU] || segment->crew)
             return false;
         measured += segment->measured[ORR_CPU];
         work += segment->modelled[ORR_CPU];

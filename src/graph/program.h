@@ -67,6 +67,8 @@ struct orr_cut {
     uint32_t *order, *ends;
     const char **reasons; /* why each segment is not part of an earlier one */
     uint32_t nsegments;
+    int helpers;     /* that share its one segment, by which that gains `speed_up`; see crew.h */
+    double speed_up; /* by the model */
 };
 
 struct orr_program {

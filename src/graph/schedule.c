@@ -1,6 +1,6 @@
 #include "graph/schedule.h"
 
-#include "graph/execute.h"
+#include "graph/crew.h"
 #include "graph/priority.h"
 #include "runtime/alloc.h"
 #include "runtime/layout.h"
@@ -78,7 +78,13 @@ static bool fill_schedule(struct orr_schedule *schedule, const struct orr_cut *c
             return false;
         first = end;
     }
-    if (nsegments == 1)
+    if (cut && cut->helpers > 0) {
+        schedule->segments->modelled[ORR_CPU] /= cut->speed_up;
+        if (!(schedule->segments->crew = orr_crew_create(schedule->segments, cut->helpers)))
+            return false;
+    }
+    /* On cores alone there is nowhere else, and its worker would seem busy long after. */
+    if (nsegments == 1 && schedule->program->machine.workers[ORR_CUDA] > 0)
         schedule->segments->settles = cut != NULL;
     return set_priorities(schedule) && orr_bind_blocks(schedule, cut != NULL) &&
            orr_equip(schedule);
@@ -105,6 +111,7 @@ void orr_schedule_destroy(struct orr_schedule *schedule)
     orr_cuda_release_schedule(schedule);
     orr_outlook_destroy(schedule->outlook);
     for (uint32_t i = 0; i < schedule->nsegments; i++) {
+        orr_crew_destroy(schedule->segments[i].crew);
         free(schedule->segments[i].operands);
         free(schedule->segments[i].after.items);
     }

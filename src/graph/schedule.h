@@ -38,6 +38,7 @@ struct orr_segment {
     bool replayable;
     bool settles; /* where it runs next it is likely to stay */
     int priority;
+    struct orr_crew *crew;      /* or NULL */
     struct orr_block workspace; /* in a paged run, its task's last handle if it has bytes */
     double flops, modelled[ORR_ARCHS];
     double imposed[ORR_ARCHS]; /* what the policy is told, if not 0; see calibrate.h */

@@ -26,6 +26,17 @@ static void task_done(void *graph)
     count_down(graph, 1);
 }
 
+orr_status orr_submit_within_run(orr_graph *graph, struct starpu_task *task)
+{
+    task->callback_func = task_done;
+    task->callback_arg = graph;
+    atomic_fetch_add(&graph->tasks_left, 1);
+    const orr_status status = orr_task_submit(task);
+    if (status != ORR_OK)
+        task_done(graph);
+    return status;
+}
+
 /* A segment in one run: a task, or an external step or a message with a task at either end. */
 struct pending {
     struct starpu_task *first, *last;

@@ -1,4 +1,4 @@
-/* Turning one run of a schedule into StarPU tasks. All of these need the context's lock. */
+/* Turning one run of a schedule into StarPU tasks. All but the last need the context's lock. */
 #ifndef ORR_GRAPH_SUBMIT_H
 #define ORR_GRAPH_SUBMIT_H
 
@@ -16,5 +16,8 @@ void orr_submission_advance(struct orr_submission *submission);
 
 /* Before it has started, or once all have ended. NULL is allowed. */
 void orr_submission_destroy(struct orr_submission *submission);
+
+/* From a task of a graph's: submit one more, which the run then waits for too. */
+orr_status orr_submit_within_run(orr_graph *graph, struct starpu_task *task);
 
 #endif

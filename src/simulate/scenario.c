@@ -68,8 +68,10 @@ static orr_status restore_program(const struct scenario *scenario, struct orr_pr
     orr_status status = program->steps && program->predecessors ? ORR_OK : no_memory();
     for (size_t i = 0; status == ORR_OK && i < graph->npredecessors; i++)
         program->predecessors[i].step = graph->predecessors[i];
-    for (size_t i = 0; status == ORR_OK && i < graph->nsteps; i++)
+    for (size_t i = 0; status == ORR_OK && i < graph->nsteps; i++) {
         status = restore_step(scenario, i, &program->steps[i]);
+        program->loops |= graph->steps[i].passes != 1;
+    }
     return status;
 }
 
@@ -81,10 +83,11 @@ static bool cut(struct scenario *scenario, struct orr_program *program, uint32_t
     for (uint32_t i = 0; i < graph->nsteps; i++)
         task_of[i] = scenario->hot ? graph->steps[i].segment : i;
     scenario->ntasks = (uint32_t)(scenario->hot ? graph->nsegments : graph->nsteps);
+    /* A recording does not say whether a crew shares its one segment. */
+    if ((scenario->recut || (scenario->hot && scenario->ntasks == 1)) && !orr_cut_segments(program))
+        return false;
     if (!scenario->recut)
         return true;
-    if (!orr_cut_segments(program))
-        return false;
     scenario->ntasks = anew->nsegments;
     for (uint32_t segment = 0, at = 0; segment < anew->nsegments; segment++)
         while (at < anew->ends[segment])
@@ -163,6 +166,8 @@ static orr_status make_tasks(struct scenario *scenario, struct orr_program *prog
     for (uint32_t i = 0; fine && i < program->nsteps; i++)
         fine = seat_step(scenario, &program->steps[i], i, task_of);
     free(task_of);
+    if (fine && program->hot_cut.helpers > 0)
+        scenario->tasks->seconds[ORR_CPU] /= program->hot_cut.speed_up;
     const orr_status status = fine ? finish_tasks(scenario) : no_memory();
     return status == ORR_OK ? set_priorities(scenario, program) : status;
 }
