@@ -7,8 +7,8 @@
  * used, so that every process cuts alike.
  *
  * Those delays add up along a path, so that many short steps side by side may all end on one
- * worker. For cores alone a finer cut is therefore tried too, and then one segment for a crew. Each
- * is kept if it is clearly quicker. */
+ * worker. For cores alone a finer cut is therefore tried too, and kept if it is clearly quicker. So
+ * is one segment that a crew shares. */
 #include "graph/program.h"
 
 #include "graph/cost.h"
@@ -256,7 +256,8 @@ static double to_beat(double seconds)
     return (1 - WORTH_MORE_TASKS) * seconds - orr_grain_seconds(ORR_CPU);
 }
 
-/* Steps that are worth a task each are left to the policy. */
+/* Steps that are worth a task each are left to the policy. A crew need not be clearly quicker than
+ * tasks, since those cost more than modelled where there are many cores. */
 static void try_crew(struct cutter *cutter, double seconds_as_tasks, struct orr_cut *cut)
 {
     const struct orr_program *program = cutter->program;
@@ -281,7 +282,7 @@ static void try_crew(struct cutter *cutter, double seconds_as_tasks, struct orr_
     /* The width of a graph varies, so twice its mean may be of use. */
     const int hands = (int)fmin(program->machine.workers[ORR_CPU], 1 + 2 * work / path);
     const double seconds = orr_crew_seconds(hands, nsteps, work, path);
-    if (hands < 2 || seconds >= to_beat(fmin(seconds_as_tasks, work)))
+    if (hands < 2 || seconds >= fmin(seconds_as_tasks, to_beat(work)))
         return;
     for (uint32_t i = 0; i < nsteps; i++)
         cut->order[i] = i;
