@@ -14,7 +14,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPERANDS = 3, ALIGNMENT = 64, ROW_ENTRIES = 16, CHANNELS = 64 };
+enum { OPERANDS = 3, ALIGNMENT = 64, ROW_ENTRIES = 16, CHANNELS = 64, NAME_BYTES = 96 };
+
+/* Through the whole table, so that a slow spell of the machine does not decide a row. */
+enum { PASSES = 3 };
 
 struct operand {
     void *data;
@@ -29,7 +32,7 @@ struct trial {
     int cores, count;
     orr_graph *graph;
     struct operand operands[OPERANDS];
-    char name[96];
+    char name[NAME_BYTES];
     int m, n, k;
     struct csr csr;
     struct images images;
@@ -315,7 +318,13 @@ static bool agree(const struct operand *result, const void *ours)
     return difference <= (result->single ? 1e-4 : 1e-8) * size;
 }
 
-static void compare(orr_context *context, int cores, const struct row *row)
+/* The least of each side's times so far. */
+struct line {
+    char name[NAME_BYTES];
+    double ours, theirs;
+};
+
+static void compare(orr_context *context, int cores, const struct row *row, struct line *line)
 {
     struct trial t = {.context = context, .cores = cores};
     must(orr_graph_create(context, &t.graph));
@@ -330,9 +339,9 @@ static void compare(orr_context *context, int cores, const struct row *row)
     orr_blas_set_threads(cores);
     const double theirs = row->time_peer(&t, row->setting);
     must_vendor(!agree(result, kept), "comparing the results");
-    printf("%s\t%s\t%d\t%.0f\t%s\t%.0f\t%.3f\n", row->operator_name, t.name, cores, ours, row->peer,
-           theirs, ours / theirs);
-    fflush(stdout);
+    memcpy(line->name, t.name, sizeof t.name);
+    line->ours = line->ours > 0 ? fmin(line->ours, ours) : ours;
+    line->theirs = line->theirs > 0 ? fmin(line->theirs, theirs) : theirs;
 
     for (int i = 0; i < t.count; i++) {
         orr_array_destroy(t.operands[i].array);
@@ -361,10 +370,17 @@ int main(int argc, char **argv)
     must(orr_options_set(options, "device", "cpu"));
     must(orr_context_create(options, &context));
     must(orr_context_get(context, ORR_CONTEXT_CPU_WORKERS, &cores));
+    enum { COUNT = sizeof ROWS / sizeof *ROWS };
+    static struct line lines[COUNT];
+    for (int i = 0; i < PASSES * COUNT; i++)
+        if (is_wanted(&ROWS[i % COUNT], argc, argv))
+            compare(context, (int)cores, &ROWS[i % COUNT], &lines[i % COUNT]);
     puts("operator\tcase\tcores\torrery_us\tpeer\tpeer_us\tratio");
-    for (const struct row *row = ROWS; row < ROWS + sizeof ROWS / sizeof *ROWS; row++)
-        if (is_wanted(row, argc, argv))
-            compare(context, (int)cores, row);
+    for (int i = 0; i < COUNT; i++)
+        if (is_wanted(&ROWS[i], argc, argv))
+            printf("%s\t%s\t%d\t%.0f\t%s\t%.0f\t%.3f\n", ROWS[i].operator_name, lines[i].name,
+                   (int)cores, lines[i].ours, ROWS[i].peer, lines[i].theirs,
+                   lines[i].ours / lines[i].theirs);
     orr_context_destroy(context);
     orr_options_destroy(options);
     return 0;

@@ -27,7 +27,6 @@ HOT_AFTER = 2
 # Open MPI on one machine, perhaps a container: shared memory alone, and root. taskset binds.
 OPEN_MPI = {
     "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_btl_vader_single_copy_mechanism": "none",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_plm": "isolated",
     "OMPI_MCA_oob_tcp_if_include": "lo",
