@@ -99,7 +99,8 @@ enum {
  *  \retval ORR_ESTATE  The array, or a view of the same data, is already acquired. */
 ORR_API orr_status orr_array_acquire(orr_array *array, orr_access access, int place, void **data);
 
-/** End the loan. \retval ORR_ESTATE  The array is not acquired. */
+/** End the loan.
+ *  \retval ORR_ESTATE  The array is not acquired. */
 ORR_API orr_status orr_array_release(orr_array *array);
 
 /** End the loan once the work now queued on `stream`, a cudaStream_t, is done. Returns at once;

@@ -20,11 +20,11 @@ ORR_API orr_status orr_graph_create(orr_context *context, orr_graph **graph);
 
 /** Make the context's live graph, whose operators run once each, as they are added, and which is
  *  only waited for. When the calls fall into a repeating sequence it is recorded and replayed:
- * calls are then held back until the sequence is complete or departs from its course, or until
- * anything else in the context is run or acquired. The result is the same either way.
+ *  calls are then held back until the sequence is complete or departs from its course, or until
+ *  anything else in the context is run or acquired. The result is the same either way.
  *  orr_graph_run() sends off what is held back. It takes no explicit edges and cannot be nested.
- * While a refusal marks it, calls are dropped. \retval ORR_ESTATE  The context has a live graph
- * already. */
+ *  While a refusal marks it, calls are dropped.
+ *  \retval ORR_ESTATE  The context has a live graph already. */
 ORR_API orr_status orr_graph_create_live(orr_context *context, orr_graph **graph);
 
 /** Wait for the graph's runs, then give up the caller's hold. NULL is allowed. */
@@ -99,7 +99,7 @@ typedef enum orr_counter {
     ORR_COUNT_REBLOCKS = 10,       /**< Tasks that cut an array into other blocks. */
     ORR_COUNT_LOWERINGS = 11,      /**< Times the operators were expanded into steps. */
     ORR_COUNT_STEPS = 12,          /**< Now: the steps that the operators expand into. */
-    ORR_COUNT_SEGMENTS = 13,       /**< Now: the tasks that one run takes. */
+    ORR_COUNT_SEGMENTS = 13,       /**< Now: the tasks that one run takes, but for helpers. */
     ORR_COUNT_LEFT_OUT = 14        /**< Now: steps of a hot graph that cannot be captured. */
 } orr_counter;
 

@@ -111,9 +111,9 @@ enum { ORR_INERTIA_UNKNOWN = -1 };
 /** The numbers of positive, negative and zero eigenvalues of the matrix last factored: three i64
  *  for each member, contiguous. A Cholesky factor gives (n, 0, 0), which holds to within
  *  rounding. Others are verified against the kept values, at the cost of about two solves. All
- * three are ORR_INERTIA_UNKNOWN if that fails under every plan, if the member has no factor, or if
- * the kind in use is ORR_GENERAL or complex ORR_SYMMETRIC. \retval ORR_ESTATE  There is no factor.
- */
+ *  three are ORR_INERTIA_UNKNOWN if that fails under every plan, if the member has no factor, or if
+ *  the kind in use is ORR_GENERAL or complex ORR_SYMMETRIC.
+ *  \retval ORR_ESTATE  There is no factor. */
 ORR_API orr_status orr_solver_inertia(orr_graph *graph, orr_solver *solver, orr_array *inertia);
 ORR_API orr_status orr_inertia(orr_solver *solver, int64_t *inertia);
 

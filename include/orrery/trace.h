@@ -16,7 +16,8 @@ ORR_API orr_status orr_graph_set_name(orr_graph *graph, const char *name);
 
 /** Say, in a line for each node, which segments its steps are in, and why each was or was not
  *  captured as a CUDA graph. Waits for its runs. The text is the graph's, until it is next
- * explained. \retval ORR_EINVAL  The live graph, which keeps no nodes. */
+ *  explained.
+ *  \retval ORR_EINVAL  The live graph, which keeps no nodes. */
 ORR_API orr_status orr_graph_explain_nodes(orr_graph *graph, const char **text);
 
 /** Draw the graph's steps and dependencies for Graphviz, with a box round each segment of its hot
