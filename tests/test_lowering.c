@@ -178,7 +178,28 @@ static double play_on_cores(const struct orr_program *program, const struct orr_
     return last;
 }
 
-/* Steps just short of a task's overhead still merge, and lose most by it. */
+/* Plays a crew, whose helpers arrive every 4 us. Each step takes 0.5 us more, on the hand that is
+ * free first. */
+static double play_crew(const struct orr_program *program)
+{
+    double *ends = must_allocate(program->nsteps, sizeof *ends);
+    double hands[WIDEST_STENCIL], last = 0;
+    for (int i = 0; i < WIDEST_STENCIL; i++)
+        hands[i] = i <= program->hot_cut.helpers ? 20e-6 + 4e-6 * i : INFINITY;
+    for (size_t i = 0; i < program->nsteps; i++) {
+        const struct orr_step *step = &program->steps[i];
+        double *hand = hands;
+        for (int other = 1; other < WIDEST_STENCIL; other++)
+            hand = hands[other] < *hand ? &hands[other] : hand;
+        for (uint32_t p = 0; p < step->npredecessors; p++)
+            *hand = fmax(*hand, ends[orr_predecessors(program, step)[p].step]);
+        ends[i] = *hand += step->seconds[ORR_CPU] + 0.5e-6;
+        last = fmax(last, *hand);
+    }
+    free(ends);
+    return last;
+}
+
 static void a_hot_stencil_keeps_up_with_a_cold_one(void)
 {
     static const double grains[] = {0.5, 2, 4, 6, 8, 9.9, 12, 16, 24, 32, 48, 64, 200};
@@ -189,18 +210,20 @@ static void a_hot_stencil_keeps_up_with_a_cold_one(void)
             for (int cores = 2; cores <= width; cores *= 2) {
                 struct orr_program *program =
                     lower(&desk, &(struct orr_machine){{cores, 0}, .cores = cores});
-                const double ratio =
-                    play_on_cores(program, &program->hot_cut) / play_on_cores(program, NULL);
+                const double hot = program->hot_cut.helpers > 0
+                                       ? play_crew(program)
+                                       : play_on_cores(program, &program->hot_cut);
+                const double ratio = hot / play_on_cores(program, NULL);
                 orr_program_destroy(program);
-                CHECK(ratio < (grains[i] > 4 && grains[i] < 10 ? 2.1 : 1.3),
-                      "%d columns of %g us on %d cores: %.2f times as long", width, grains[i],
-                      cores, ratio);
+                CHECK(ratio < 1.3, "%d columns of %g us on %d cores: %.2f times as long", width,
+                      grains[i], cores, ratio);
             }
             close_desk(&desk);
         }
 }
 
-/* Steps of 32 us keep their width on cores alone; those of 0.5 us are not worth a task. */
+/* Steps of 32 us keep their width on cores alone: in a crew, or as tasks if a step that must be
+ * alone rules one out. Those of 0.5 us are not worth a task. */
 static void only_cores_get_a_finer_cut_and_only_if_it_pays(void)
 {
     static const struct orr_machine two_cores = {{2, 0}, .cores = 2};
@@ -208,9 +231,13 @@ static void only_cores_get_a_finer_cut_and_only_if_it_pays(void)
         {2, 1}, 3, .gpu_flops = 3e13, .gpu_bandwidth = 3e12};
     struct desk desk = open_desk();
     add_stencil(&desk, 2, 32);
-    expect_segments(&desk, &two_cores, 2 * STENCIL_ROWS);
+    struct orr_program *program = lower(&desk, &two_cores);
+    CHECK(program->hot_cut.nsegments == 1 && program->hot_cut.helpers == 1, "there is no crew");
+    orr_program_destroy(program);
     expect_segments(&desk, &beside_a_gpu, STENCIL_ROWS);
     expect_segments(&desk, &one_core, 1);
+    add(&desk, (struct mock){.placement = ORR_APART}, 0, 1);
+    expect_segments(&desk, &two_cores, 2 * STENCIL_ROWS + 1);
     close_desk(&desk);
     desk = open_desk();
     add_stencil(&desk, 2, 0.5);
