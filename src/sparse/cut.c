@@ -14,13 +14,11 @@
 /* Work is counted in flops, with these for moving one entry and for handling one front. */
 static const double ENTRY_WORK = 40, FRONT_WORK = 10000;
 
-/* Parts for each worker, to even out the load. */
-enum { PARTS_PER_WORKER = 4 };
-
 static const struct grain {
     double overhead; /* of one more part: its tasks in a factorization and in a solve or two */
     int32_t tile;
-} GRAINS[ORR_ARCHS] = {[ORR_CPU] = {1e6, 3 * ORR_TILE}, [ORR_CUDA] = {1e9, 16 * ORR_TILE}};
+    int parts; /* for each worker, to even out the load; each leaves a GPU part idle at its end */
+} GRAINS[ORR_ARCHS] = {[ORR_CPU] = {1e6, 3 * ORR_TILE, 4}, [ORR_CUDA] = {1e9, 16 * ORR_TILE, 2}};
 
 /* A tile whose steps fill a GPU. A front that is many of them across loses little by being cut
  * finer, and several GPUs would otherwise wait for its few long steps. */
@@ -167,8 +165,8 @@ static void choose_grain(struct cutter *cutter, const struct orr_machine *machin
     const struct grain grain = GRAINS[machine->workers[ORR_CUDA] > 0 ? ORR_CUDA : ORR_CPU];
     const double total = cutter->total, best = sqrt(total * grain.overhead);
     cutter->width = orr_machine_width(machine) * fmax(machine->ranks, 1);
-    cutter->most = cutter->width > 1 && total > PARTS_PER_WORKER * best
-                       ? fmax(total / (PARTS_PER_WORKER * cutter->width), best)
+    cutter->most = cutter->width > 1 && total > grain.parts * best
+                       ? fmax(total / (grain.parts * cutter->width), best)
                        : INFINITY;
     cutter->least_tile = grain.tile;
     cutter->forced = least > 1;
@@ -177,7 +175,7 @@ static void choose_grain(struct cutter *cutter, const struct orr_machine *machin
         const double parts = fmin((double)least, cutter->symbolic->nfronts);
         cutter->most = fmin(cutter->most, total / fmax(parts, 2));
         cutter->least_tile = ORR_TILE;
-        cutter->width = fmax(fmax(cutter->width, 1), parts / PARTS_PER_WORKER);
+        cutter->width = fmax(fmax(cutter->width, 1), parts / GRAINS[ORR_CPU].parts);
     }
 }
 
