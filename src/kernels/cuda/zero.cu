@@ -1,5 +1,5 @@
-/* A kernel stands in for a memset, since compute-sanitizer does not follow a memset node of a CUDA
- * graph to its new address. */
+/* A kernel stands in for a memset, since initcheck reported what a captured graph's memset nodes
+ * had zeroed as never written. */
 #include "kernels/cuda/grid.cuh"
 #include "kernels/cuda/launch.cuh"
 
