@@ -117,6 +117,14 @@ def test_ranks_that_share_a_gpu():
     check_kinds(systems, solve_on(2, *(file for file, _, _ in systems), *options, gpus=True))
 
 
+def test_a_rank_of_many_cores_leaves_one_to_its_messages():
+    """`info` makes a context that is local to its rank."""
+    local = json.loads(launch("-n", 2, ORRERY, "info", "--json").stdout.splitlines()[0])
+    workers = local["cpu_workers"] - (local["cpu_workers"] >= 4)
+    printed = launch("-n", 2, ORRERY, "solve", "laplace2d:5").stdout
+    assert f"the first on {workers} CPU worker" in printed, (local, printed)
+
+
 def test_the_solution_is_written_once():
     (got,) = solve_on(4, "laplace3d:24", "--out=x", "--device=cpu")
     assert got["largest_share_bytes"] <= 0.4 * got["factor_bytes"], got

@@ -44,8 +44,10 @@ orr_status orr_context_create_distributed(const orr_options *options, const void
     if (status != ORR_OK || !ranks)
         return status != ORR_OK ? status : orr_context_create(options, out);
 
+    struct orr_options own = orr_options_or_defaults(options);
+    own.across_ranks = true;
     orr_context *context;
-    if ((status = orr_context_create(options, &context)) == ORR_OK)
+    if ((status = orr_context_create(&own, &context)) == ORR_OK)
         status = orr_ranks_start(ranks);
     if ((status = orr_ranks_agree(ranks, ORR_AT_CALL, status, 0)) != ORR_OK ||
         (status = share_machine(ranks, &context->machine)) != ORR_OK) {

@@ -3,6 +3,7 @@
 #define ORR_RUNTIME_OPTIONS_H
 
 #include <orrery/options.h>
+#include <stdbool.h>
 
 enum { ORR_AUTO = -1, ORR_WORD_BYTES = 64, ORR_PATH_BYTES = 1024 };
 enum orr_device_choice { ORR_DEVICE_AUTO, ORR_DEVICE_CPU, ORR_DEVICE_CUDA };
@@ -39,6 +40,7 @@ struct orr_options {
     int64_t memory_limit;
     char scratch[ORR_PATH_BYTES];
     int64_t replay, hot_after, direct_launch, time_policy;
+    bool across_ranks; /* no parameter: the context is to be distributed */
     /* solvers */
     int64_t ordering;
     int64_t host_nthreads;

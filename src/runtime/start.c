@@ -53,13 +53,15 @@ static orr_status open_gpus(const struct orr_options *options, struct starpu_con
 }
 
 /* Each GPU is served by a core near it, and with a GPU one more core is left to the caller, whose
- * launches are on the critical path. Returns whether to bind the workers: a process that takes
- * only some of its cores may have neighbours, which would choose the same ones, and so may ranks
- * that were all confined to the same few. */
+ * launches are on the critical path. Across ranks, one of four or more is left to StarPU-MPI's
+ * thread, which would otherwise move messages only when a worker is idle. Returns whether to bind
+ * the workers: a process that takes only some of its cores may have neighbours, which would choose
+ * the same ones, and so may ranks that were all confined to the same few. */
 static bool assign_cores(const struct orr_options *options, struct orr_topology *topology,
                          struct starpu_conf *conf, struct orr_runtime *runtime)
 {
-    const int spare = runtime->cores - conf->ncuda - (conf->ncuda > 0);
+    const bool leaves_one = conf->ncuda > 0 || (options->across_ranks && runtime->cores >= 4);
+    const int spare = runtime->cores - conf->ncuda - leaves_one;
     const int wanted = asked(options->cpu_workers, conf->ncpus);
     conf->ncpus = orr_least(wanted > 0 ? wanted : spare > 0 ? spare : 1, STARPU_MAXCPUS);
     conf->reserve_ncpus = 0;
