@@ -122,6 +122,7 @@ check_PROGRAMS += \
 	tests/test_lowering \
 	tests/test_paging \
 	tests/test_random_graphs \
+	tests/test_reblock \
 	tests/test_resume \
 	tests/test_runtime \
 	tests/test_starpu_settings \

@@ -1,7 +1,11 @@
 /* The task that moves a buffer's data from one set of blocks to another.
  *
  * Where it runs on the buffer's home node both sets are the same memory, and nothing is copied.
- * It takes the old blocks for writing, so that it also waits for their readers. */
+ * It takes the old blocks for writing, so that it also waits for their readers.
+ *
+ * Elsewhere, StarPU may evict a block to that home at any time: a new one that was given memory by
+ * a prefetch and is not yet filled, or an old one that is not yet invalidated. So the home is
+ * shielded from all but the set that has the data. */
 #include "graph/codelet.h"
 
 #include "graph/cost.h"
@@ -21,10 +25,25 @@ struct move {
     size_t ends[]; /* of the old blocks, then of the new */
 };
 
+static void shield_new_blocks(void *argument)
+{
+    struct starpu_task *task = argument;
+    for (int i = ((const struct move *)task->cl_arg)->nold; i < task->nbuffers; i++)
+        orr_block_shield_home(STARPU_TASK_GET_HANDLE(task, i), true);
+}
+
+static void hand_over_home(const struct move *move)
+{
+    struct starpu_task *task = starpu_task_get_current();
+    for (int i = 0; i < task->nbuffers; i++)
+        orr_block_shield_home(STARPU_TASK_GET_HANDLE(task, i), i < move->nold);
+}
+
 static void copy_pieces(void *interfaces[], struct move *move,
                         int (*copy)(void *, const void *, size_t))
 {
     move->started = orr_seconds();
+    hand_over_home(move);
     size_t at = 0, old_begin = 0, new_begin = 0;
     for (int old = 0, new = move->nold; old < move->nold;) {
         const size_t end = move->ends[old] < move->ends[new] ? move->ends[old] : move->ends[new];
@@ -139,8 +158,9 @@ static orr_status submit_move(struct orr_layout *old, struct orr_layout *new)
     task->epilogue_callback_func = move->account->moves.wanted ? log_move : NULL;
     task->cl_arg = task->epilogue_callback_arg = move;
     task->cl_arg_free = 1;
+    task->prologue_callback_func = shield_new_blocks;
+    task->prologue_callback_arg = task;
     const orr_status status = orr_task_submit(task);
-    /* A stale copy must never be written back over the home that the layouts share. */
     for (int i = 0; status == ORR_OK && i < old->nblocks; i++) {
         starpu_data_invalidate_submit(old->blocks[i].handle);
         old->blocks[i].written = false;

@@ -12,6 +12,7 @@ struct replica {
     struct orr_allocation allocation; /* its memory may also be the home */
     struct orr_account *account;
     bool lasting;
+    atomic_bool shielded;
 };
 
 static struct replica *replica_on(starpu_data_handle_t handle, int node)
@@ -72,6 +73,8 @@ static void log_transfer(struct orr_moves *moves, struct orr_move move)
 static int copy_replica(void *from, unsigned from_node, void *to, unsigned to_node, void *async)
 {
     const struct replica *source = from, *target = to;
+    if (target->shielded)
+        return 0;
     const size_t bytes = source->allocation.bytes;
     atomic_fetch_add(&source->account->moved[route_between(from_node, to_node)], (int64_t)bytes);
     starpu_interface_data_copy(from_node, to_node, bytes);
@@ -143,7 +146,7 @@ enum starpu_data_interface_id orr_block_interface(void)
 void orr_block_register(struct orr_block *block, struct orr_account *account, bool lasting,
                         int home_node, void *home)
 {
-    struct replica replica = {{.memory = home, .bytes = block->bytes}, account, lasting};
+    struct replica replica = {{.memory = home, .bytes = block->bytes}, account, lasting, false};
     (void)orr_block_interface();
     starpu_data_register(&block->handle, home_node, &replica, &operations);
     /* A program that uses StarPU itself may have changed the default. */
@@ -184,6 +187,13 @@ void orr_block_copy_to_host(const struct orr_block *block)
 void orr_block_move_home(struct orr_block *block, int home_node, void *home)
 {
     replica_on(block->handle, home_node)->allocation.memory = home;
+}
+
+void orr_block_shield_home(starpu_data_handle_t handle, bool shielded)
+{
+    const int home_node = starpu_data_get_home_node(handle);
+    if (home_node >= 0)
+        replica_on(handle, home_node)->shielded = shielded;
 }
 
 enum starpu_data_access_mode orr_block_mode(struct orr_block *block, bool reads, bool writes)

@@ -25,6 +25,10 @@ void orr_block_copy_to_host(const struct orr_block *block);
 /* Change where the block's home lies on the same node. No task may be using it. */
 void orr_block_move_home(struct orr_block *block, int home_node, void *home);
 
+/* While a block's home is shielded, nothing that StarPU copies to it arrives. That is for a block
+ * whose home holds another's data. */
+void orr_block_shield_home(starpu_data_handle_t handle, bool shielded);
+
 /* StarPU's mode for an access about to be submitted. */
 enum starpu_data_access_mode orr_block_mode(struct orr_block *block, bool reads, bool writes);
 
