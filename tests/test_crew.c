@@ -170,7 +170,7 @@ static void steps_run_at_once_and_can_be_cancelled(void)
         CHECK(to_cancel ? calls < 10 * NODES : calls == 10 * NODES, "run %d made %d calls", run,
               calls);
     }
-    CHECK(is_shared(graph) && counter(graph, ORR_COUNT_TASKS) >= 2 * 3, "no helper took part");
+    CHECK(is_shared(graph) && counter(graph, ORR_COUNT_TASKS) >= 6, "no helper took part");
     orr_custom_destroy(custom);
     orr_graph_destroy(graph);
     for (int i = 0; i < COLUMNS; i++)

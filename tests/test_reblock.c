@@ -10,7 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { LENGTH = 512, BYTES = LENGTH * sizeof(double) };
+enum { LENGTH = 512, BYTES = LENGTH * sizeof(int64_t) };
 
 static atomic_int holding;
 static atomic_bool let_go;
@@ -54,12 +54,12 @@ static void unfilled_blocks_are_not_written_home(void)
 {
     need_gpu();
     orr_context *context = context_from("device=cpu policy=dmdas");
-    double wanted[LENGTH], got[LENGTH], *memory = allocate_on(true, BYTES);
+    int64_t wanted[LENGTH], got[LENGTH], *memory = allocate_on(true, BYTES);
     for (int i = 0; i < LENGTH; i++)
-        wanted[i] = i + 0.5;
+        wanted[i] = 1000 + i;
     copy_bytes(memory, wanted, BYTES);
     orr_array *array;
-    OK(orr_array_wrap(context, ORR_F64, 1, (int64_t[]){LENGTH}, NULL, memory, &array));
+    OK(orr_array_wrap(context, ORR_I64, 1, (int64_t[]){LENGTH}, NULL, memory, &array));
     struct orr_layout *whole = orr_layout_get(array->buffer, (size_t[]){BYTES}, 1);
     struct orr_layout *halves = orr_layout_get(array->buffer, (size_t[]){BYTES / 2, BYTES}, 2);
 
