@@ -118,8 +118,8 @@ def test_ranks_that_share_a_gpu():
 
 
 def test_a_rank_of_many_cores_leaves_one_to_its_messages():
-    """`info` makes a context that is local to its rank."""
-    local = json.loads(launch("-n", 2, ORRERY, "info", "--json").stdout.splitlines()[0])
+    """`info` makes a context that is local to its rank. Only one runs it, or their lines mix."""
+    local = json.loads(launch("-n", 1, ORRERY, "info", "--json", ":", "-n", 1, "true").stdout)
     workers = local["cpu_workers"] - (local["cpu_workers"] >= 4)
     printed = launch("-n", 2, ORRERY, "solve", "laplace2d:5").stdout
     assert f"the first on {workers} CPU worker" in printed, (local, printed)
