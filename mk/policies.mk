@@ -11,6 +11,7 @@ policy_sources = \
 	src/runtime/policies/load.c \
 	src/runtime/policies/outlook.c src/runtime/policies/outlook.h \
 	src/runtime/policies/own.c \
+	src/runtime/policies/survey.c src/runtime/policies/survey.h \
 	src/runtime/policies/table.c src/runtime/policies/table.h \
 	src/runtime/policies/timetable.c src/runtime/policies/timetable.h
 

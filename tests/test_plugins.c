@@ -244,9 +244,11 @@ static void check_pinned_tasks(enum flaw flaw, const char *words)
     const int pin = mock->machine->workers[2].starpu_id;
     struct witness witness = {0};
     struct orr_outlook *outlook = orr_outlook_create(scheduler, false, note_blame, &witness);
+    CHECK(outlook, "no memory");
+    struct orr_survey *survey = orr_outlook_survey(outlook);
     struct starpu_task *tasks[2];
     for (int i = 0; i < 2; i++) {
-        CHECK(outlook && orr_outlook_add_task(outlook, "pinned", 0), "no memory");
+        CHECK(orr_survey_add_task(survey, "pinned", 0), "no memory");
         tasks[i] = starpu_task_create();
         tasks[i]->cl = &codelet;
         tasks[i]->cl_arg = &witness;
@@ -254,7 +256,7 @@ static void check_pinned_tasks(enum flaw flaw, const char *words)
         tasks[i]->execute_on_a_specific_worker = flaw != TWICE;
         tasks[i]->workerid = (unsigned)pin;
     }
-    CHECK(orr_outlook_seal(outlook), "no memory");
+    CHECK(orr_survey_seal(survey), "no memory");
     OK(orr_outlook_begin_run(outlook, tasks));
     orr_runtime_enter();
     CHECK(starpu_task_submit(tasks[0]) == 0 && starpu_task_submit(tasks[1]) == 0, "refused");

@@ -35,7 +35,7 @@ struct orr_crew {
     struct orr_segment *segment;
     int helpers;
     struct post *posts;
-    uint32_t *successors;
+    struct orr_successors successors;
     uint32_t *roots, nroots, nleaves;
     struct counter *arrivals; /* by step: the predecessors that have ended, in all runs so far */
     unsigned runs;
@@ -47,28 +47,19 @@ struct orr_crew {
     struct counter queued, taken, leaves_left, aboard;
 };
 
-static void link_posts(struct orr_crew *crew, const struct orr_program *program)
+static void describe_posts(struct orr_crew *crew, const struct orr_program *program)
 {
-    const uint32_t nsteps = (uint32_t)program->nsteps;
-    for (uint32_t i = 0; i < nsteps; i++)
-        for (uint32_t p = 0; p < program->steps[i].npredecessors; p++)
-            crew->posts[orr_predecessors(program, &program->steps[i])[p].step].nsuccessors++;
-    uint32_t *end = crew->successors;
-    for (uint32_t i = 0; i < nsteps; i++)
-        crew->posts[i].successors = end += crew->posts[i].nsuccessors;
-    for (uint32_t i = nsteps; i-- > 0;) {
-        const struct orr_step *step = &program->steps[i];
+    const size_t *first = crew->successors.first;
+    for (uint32_t i = (uint32_t)program->nsteps; i-- > 0;) {
         struct post *post = &crew->posts[i];
-        post->npredecessors = step->npredecessors;
-        post->tail += step->seconds[ORR_CPU];
+        *post = (struct post){program->steps[i].npredecessors, (uint32_t)(first[i + 1] - first[i]),
+                              crew->successors.all + first[i], 0};
+        for (uint32_t s = 0; s < post->nsuccessors; s++)
+            post->tail = fmax(post->tail, crew->posts[post->successors[s]].tail);
+        post->tail += program->steps[i].seconds[ORR_CPU];
         crew->nleaves += post->nsuccessors == 0;
-        if (step->npredecessors == 0)
+        if (post->npredecessors == 0)
             crew->roots[crew->nroots++] = i;
-        for (uint32_t p = 0; p < step->npredecessors; p++) {
-            struct post *earlier = &crew->posts[orr_predecessors(program, step)[p].step];
-            *--earlier->successors = i;
-            earlier->tail = fmax(earlier->tail, post->tail);
-        }
     }
 }
 
@@ -83,12 +74,9 @@ struct orr_crew *orr_crew_create(struct orr_segment *segment, int helpers)
 {
     const struct orr_program *program = segment->schedule->program;
     const size_t nsteps = program->nsteps;
-    size_t edges = 0;
-    for (size_t i = 0; i < nsteps; i++)
-        edges += program->steps[i].npredecessors;
     struct orr_crew *crew = orr_calloc(1, sizeof *crew);
     if (!crew || !(crew->posts = orr_calloc(nsteps, sizeof *crew->posts)) ||
-        !(crew->successors = orr_calloc(edges, sizeof *crew->successors)) ||
+        !orr_list_successors(program, &crew->successors) ||
         !(crew->arrivals = orr_calloc(nsteps, sizeof *crew->arrivals)) ||
         !(crew->roots = orr_calloc(nsteps, sizeof *crew->roots)) ||
         !(crew->queue = orr_calloc(nsteps + 1, sizeof *crew->queue))) {
@@ -97,7 +85,7 @@ struct orr_crew *orr_crew_create(struct orr_segment *segment, int helpers)
     }
     crew->segment = segment;
     crew->helpers = helpers;
-    link_posts(crew, program);
+    describe_posts(crew, program);
     qsort_r(crew->roots, crew->nroots, sizeof *crew->roots, by_urgency, crew->posts);
     for (struct post *post = crew->posts; post < crew->posts + nsteps; post++)
         qsort_r(post->successors, post->nsuccessors, sizeof *post->successors, by_urgency,
@@ -110,7 +98,8 @@ void orr_crew_destroy(struct orr_crew *crew)
     if (!crew)
         return;
     free(crew->posts);
-    free(crew->successors);
+    free(crew->successors.first);
+    free(crew->successors.all);
     free(crew->arrivals);
     free(crew->roots);
     free((void *)crew->queue);

@@ -53,7 +53,8 @@ const char *orr_why_alone(const struct orr_step *step)
     return step->apart ? "it is placed on its own" : NULL;
 }
 
-static void find_start_times(struct cutter *cutter)
+/* `delay` is what it takes to begin each step. */
+static void find_start_times(struct cutter *cutter, double delay)
 {
     const struct orr_program *program = cutter->program;
     for (size_t i = 0; i < program->nsteps; i++) {
@@ -65,6 +66,7 @@ static void find_start_times(struct cutter *cutter)
             piece->start =
                 fmax(piece->start, cutter->pieces[before[p].step].start +
                                        orr_step_seconds(&program->steps[before[p].step]));
+        piece->start += delay;
         for (uint32_t p = 0; p < step->npredecessors; p++) {
             struct piece *earlier = &cutter->pieces[before[p].step];
             earlier->successors++;
@@ -220,7 +222,7 @@ static void make_cut(struct cutter *cutter, double cpu_grain, struct orr_cut *cu
     cutter->grains[ORR_CUDA] = orr_grain_seconds(ORR_CUDA);
     cutter->latest[ORR_CPU] = cutter->latest[ORR_CUDA] = ORR_NONE;
     cut->nsegments = 0;
-    find_start_times(cutter);
+    find_start_times(cutter, 0);
     assign_segments(cutter, cut);
     /* Within a segment the steps keep the order in which they were recorded. */
     for (uint32_t segment = 0, first = 0; segment < cut->nsegments; segment++) {
@@ -263,17 +265,11 @@ static void try_crew(struct cutter *cutter, double seconds_as_tasks, struct orr_
     const struct orr_program *program = cutter->program;
     const uint32_t nsteps = (uint32_t)program->nsteps;
     double work = 0, path = 0;
+    find_start_times(cutter, orr_hand_over_seconds());
     for (uint32_t i = 0; i < nsteps; i++) {
         const struct orr_step *step = &program->steps[i];
         if (orr_why_alone(step) || step->partner != ORR_NONE)
             return;
-        double start = 0;
-        for (uint32_t p = 0; p < step->npredecessors; p++) {
-            const uint32_t before = orr_predecessors(program, step)[p].step;
-            start = fmax(start,
-                         cutter->pieces[before].start + orr_step_seconds(&program->steps[before]));
-        }
-        cutter->pieces[i].start = start + orr_hand_over_seconds();
         path = fmax(path, cutter->pieces[i].start + orr_step_seconds(step));
         work += orr_step_seconds(step);
     }

@@ -5,44 +5,24 @@
 #include <math.h>
 #include <stdlib.h>
 
-static bool list_successors(struct orr_frontier *frontier)
-{
-    const struct orr_program *program = frontier->program;
-    size_t *first = frontier->first_successor;
-    for (const struct orr_step *step = program->steps; step < program->steps + program->nsteps;
-         step++)
-        for (uint32_t p = 0; p < step->npredecessors; p++)
-            first[orr_predecessors(program, step)[p].step]++;
-    for (size_t i = 0; i < program->nsteps; i++)
-        first[i + 1] += first[i];
-    if (!(frontier->successors = orr_malloc(first[program->nsteps], sizeof *frontier->successors)))
-        return false;
-    for (uint32_t i = 0; i < program->nsteps; i++)
-        for (uint32_t p = 0; p < program->steps[i].npredecessors; p++)
-            frontier->successors[--first[orr_predecessors(program, &program->steps[i])[p].step]] =
-                i;
-    return true;
-}
-
 bool orr_frontier_start(struct orr_frontier *frontier, const struct orr_program *program)
 {
     const size_t nsteps = program->nsteps;
     *frontier = (struct orr_frontier){.program = program,
-                                      .first_successor = orr_calloc(nsteps + 1, sizeof(size_t)),
                                       .singles = orr_calloc(nsteps, sizeof(uint32_t)),
                                       .task_of = orr_calloc(nsteps, sizeof(uint32_t)),
                                       .tasks = orr_calloc(nsteps, sizeof *frontier->tasks),
                                       .open = orr_calloc(nsteps, sizeof(uint32_t))};
     for (uint32_t i = 0; frontier->singles && i < nsteps; i++)
         frontier->singles[i] = i;
-    return frontier->first_successor && frontier->singles && frontier->task_of && frontier->tasks &&
-           frontier->open && list_successors(frontier);
+    return frontier->singles && frontier->task_of && frontier->tasks && frontier->open &&
+           orr_list_successors(program, &frontier->successors);
 }
 
 void orr_frontier_finish(struct orr_frontier *frontier)
 {
-    free(frontier->first_successor);
-    free(frontier->successors);
+    free(frontier->successors.first);
+    free(frontier->successors.all);
     free(frontier->singles);
     free(frontier->task_of);
     free(frontier->tasks);
@@ -91,9 +71,9 @@ const struct orr_ready_task *orr_frontier_take(struct orr_frontier *frontier)
 void orr_frontier_end(struct orr_frontier *frontier, const struct orr_ready_task *task, double at)
 {
     for (const uint32_t *step = task->steps; step < task->steps + task->nsteps; step++) {
-        for (size_t s = frontier->first_successor[*step]; s < frontier->first_successor[*step + 1];
-             s++) {
-            const uint32_t t = frontier->task_of[frontier->successors[s]];
+        for (size_t s = frontier->successors.first[*step];
+             s < frontier->successors.first[*step + 1]; s++) {
+            const uint32_t t = frontier->task_of[frontier->successors.all[s]];
             struct orr_ready_task *later = &frontier->tasks[t];
             if (later == task)
                 continue;

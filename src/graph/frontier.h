@@ -13,8 +13,7 @@ struct orr_ready_task {
 
 struct orr_frontier {
     const struct orr_program *program;
-    size_t *first_successor; /* by step, and one past the last */
-    uint32_t *successors;
+    struct orr_successors successors;
     uint32_t *singles, *task_of; /* by step: itself, and its task */
     struct orr_ready_task *tasks;
     uint32_t *open, nopen; /* the tasks that wait for nothing */

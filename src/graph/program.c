@@ -113,3 +113,23 @@ void orr_program_destroy(struct orr_program *program)
     free((void *)program->hot_cut.reasons);
     free(program);
 }
+
+bool orr_list_successors(const struct orr_program *program, struct orr_successors *successors)
+{
+    size_t *first = orr_calloc(program->nsteps + 1, sizeof *first);
+    *successors = (struct orr_successors){first, NULL};
+    if (!first)
+        return false;
+    for (const struct orr_step *step = program->steps; step < program->steps + program->nsteps;
+         step++)
+        for (uint32_t p = 0; p < step->npredecessors; p++)
+            first[orr_predecessors(program, step)[p].step]++;
+    for (size_t i = 0; i < program->nsteps; i++)
+        first[i + 1] += first[i];
+    if (!(successors->all = orr_malloc(first[program->nsteps], sizeof *successors->all)))
+        return false;
+    for (uint32_t i = 0; i < program->nsteps; i++)
+        for (uint32_t p = 0; p < program->steps[i].npredecessors; p++)
+            successors->all[--first[orr_predecessors(program, &program->steps[i])[p].step]] = i;
+    return true;
+}

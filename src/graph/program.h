@@ -180,6 +180,15 @@ static inline bool orr_pins_agree(uint8_t a, uint8_t b)
     return !a || !b || a == b;
 }
 
+/* The steps that follow step i are all[first[i]] to all[first[i + 1] - 1]. */
+struct orr_successors {
+    size_t *first;
+    uint32_t *all;
+};
+
+/* False for no memory. Either way both arrays are to be freed. */
+bool orr_list_successors(const struct orr_program *program, struct orr_successors *successors);
+
 /* Why a step shares no segment, or NULL if it may. */
 const char *orr_why_alone(const struct orr_step *step);
 

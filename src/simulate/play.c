@@ -307,23 +307,24 @@ static bool show_graph(struct player *player)
     struct orr_outlook *outlook =
         orr_outlook_create(player->scheduler, scenario->paged, blame, player);
     bool fine = (player->outlook = outlook) != NULL;
+    struct orr_survey *survey = fine ? orr_outlook_survey(outlook) : NULL;
     for (const struct task *task = scenario->tasks;
          fine && task < scenario->tasks + scenario->ntasks; task++) {
         const bool captured = task->captured && task->runs_on[ORR_CUDA];
-        fine = orr_outlook_add_task(outlook, task->name,
-                                    captured ? CAPTURE_SECONDS * (double)task->steps.count : 0);
+        fine = orr_survey_add_task(survey, task->name,
+                                   captured ? CAPTURE_SECONDS * (double)task->steps.count : 0);
         for (uint32_t i = 0; fine && i < task->noperands; i++) {
             const struct operand *operand = &task->operands[i];
-            fine = orr_outlook_add_access(outlook, &player->lodgings[operand->block].handle,
-                                          scenario->blocks[operand->block].bytes, operand->reads,
-                                          operand->writes);
+            fine = orr_survey_add_access(survey, &player->lodgings[operand->block].handle,
+                                         scenario->blocks[operand->block].bytes, operand->reads,
+                                         operand->writes);
             if (fine && scenario->blocks[operand->block].buffer->wrapped)
-                orr_outlook_note_wrapped(outlook);
+                orr_survey_note_wrapped(survey);
         }
         for (size_t p = 0; fine && p < task->after.count; p++)
-            fine = orr_outlook_add_edge(outlook, task->after.items[p]);
+            fine = orr_survey_add_edge(survey, task->after.items[p]);
     }
-    return fine && orr_outlook_seal(outlook);
+    return fine && orr_survey_seal(survey);
 }
 
 /* StarPU would wait for ever for room for a task that cannot fit. */

@@ -2,7 +2,8 @@
 #ifndef ORR_RUNTIME_POLICIES_OUTLOOK_H
 #define ORR_RUNTIME_POLICIES_OUTLOOK_H
 
-#include <orrery/policy.h>
+#include "runtime/policies/survey.h"
+
 #include <orrery/status.h>
 #include <starpu.h>
 
@@ -21,19 +22,8 @@ struct orr_outlook *orr_outlook_create(unsigned scheduler, bool paged, orr_blame
 /* No run may be in flight. NULL is allowed. */
 void orr_outlook_destroy(struct orr_outlook *outlook);
 
-/* Append a task, in the order of submission; and give the last task one more handle, or an earlier
- * task to follow. Edges through handles are found without being added. A block is known by the
- * address of its handle, which like `name` must outlive the outlook. False is for no memory. */
-bool orr_outlook_add_task(struct orr_outlook *outlook, const char *name, double capture_seconds);
-bool orr_outlook_add_access(struct orr_outlook *outlook, const starpu_data_handle_t *handle,
-                            size_t bytes, bool reads, bool writes);
-bool orr_outlook_add_edge(struct orr_outlook *outlook, uint32_t earlier);
-
-/* The block of the last access is the caller's memory. */
-void orr_outlook_note_wrapped(struct orr_outlook *outlook);
-
-/* After the last of those. On failure the outlook can only be destroyed. */
-bool orr_outlook_seal(struct orr_outlook *outlook);
+/* To be filled and sealed before the first run. A block's key is the address of its handle. */
+struct orr_survey *orr_outlook_survey(struct orr_outlook *outlook);
 
 /* Show the policy a run's tasks, one for each of the outlook's, before any is submitted. Their
  * models, `where`, priorities and pins are read, and their handles are not. One may be NULL, or for
