@@ -57,6 +57,7 @@ library_sources += \
 	src/graph/run.c \
 	src/graph/schedule.c src/graph/schedule.h \
 	src/graph/sequencer.c src/graph/sequencer.h \
+	src/graph/stations.c \
 	src/graph/submit.c src/graph/submit.h \
 	src/graph/temporaries.c \
 	src/graph/uses.c \

@@ -1,10 +1,11 @@
 /* A memory keeps every buffer that a task has brought to it, but for the spent temporaries of a
- * paged run, so its peak follows from where the tasks go. They are dealt here as the default policy
- * deals them, by modelled times: each to the worker that would end it first, with the time to fetch
- * its data counted against it.
+ * paged run, so its peak follows from where the tasks go. Those with no station are dealt here as
+ * dmdas deals them, by modelled times: each to the worker that would end it first, with the time to
+ * fetch its data counted against it.
  *
- * On several GPUs the least change in those times sends some tasks elsewhere, and their buffers
- * with them. So the times are made to vary from run to run, and the peaks are means over trials. */
+ * On several GPUs the least change in those times sends some such tasks elsewhere, and their
+ * buffers with them. So the times are made to vary from run to run, and the peaks are means over
+ * trials. */
 #include "graph/footprint.h"
 
 #include "graph/address_map.h"
@@ -77,13 +78,8 @@ static uint64_t bit_of(int memory)
 
 static double copy_seconds(const struct dealer *dealer, const struct copies *copies)
 {
-    const size_t bytes = copies->buffer->bytes;
-    const struct orr_device *gpus = orr_runtime()->gpus;
-    if (copies->valid != HOST && dealer->gpus > 1 && !dealer->machine->absent)
-        return 1e-6 *
-               starpu_transfer_predict((unsigned)gpus[0].node, (unsigned)gpus[1].node, bytes);
-    const double bandwidth = copies->valid == HOST ? ORR_PCIE_BANDWIDTH : ORR_NVLINK_BANDWIDTH;
-    return 1e-6 * (ORR_LINK_LATENCY + (double)bytes / bandwidth);
+    const bool nvlink = copies->valid != HOST && dealer->machine->nvlink;
+    return 1e-6 * ORR_LINK_LATENCY + (double)copies->buffer->bytes / orr_link_bandwidth(nvlink);
 }
 
 static struct copies *copies_for(const struct dealer *dealer, struct task task, size_t span)
@@ -120,8 +116,10 @@ static int choose_worker(const struct dealer *dealer, struct task task, enum orr
                          double *start)
 {
     double least = INFINITY;
-    const int end = arch == ORR_CUDA ? dealer->gpus : dealer->workers;
-    int chosen = arch == ORR_CUDA ? 0 : dealer->gpus;
+    const struct orr_program *program = task.player->program;
+    const int sent_to = orr_step_gpu(program, &program->steps[task.steps[0]]);
+    const int end = sent_to ? sent_to : arch == ORR_CUDA ? dealer->gpus : dealer->workers;
+    int chosen = sent_to ? sent_to - 1 : arch == ORR_CUDA ? 0 : dealer->gpus;
     for (int worker = chosen; worker < end; worker++) {
         const double fetching =
             arch == ORR_CUDA ? fetch_seconds(dealer, task, bit_of(memory_of(dealer, worker))) : 0;

@@ -32,6 +32,7 @@ enum {
     ORR_ONLY_CUDA = 4,
     ORR_HOST_WORK = 8, /* it may have a CPU worker even in a context that computes on GPUs alone */
     ORR_NEVER_CAPTURED = 16,
+    ORR_SPREAD = 32, /* part of a whole that takes all the GPUs; see stations.c */
 };
 
 /* A placement: on the CUDA device of that number. */

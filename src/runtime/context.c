@@ -1,6 +1,7 @@
 #include "runtime/context.h"
 
 #include "runtime/alloc.h"
+#include "runtime/bus.h"
 #include "runtime/disk.h"
 #include "runtime/fork.h"
 #include "runtime/memory.h"
@@ -29,6 +30,17 @@ static void describe(orr_context *context)
         snprintf(text + strlen(text), size - strlen(text), " (no GPU: %s)", runtime->why_no_gpu);
 }
 
+/* Or links like them, by what StarPU was told or has measured. */
+static bool have_nvlinks(const struct orr_runtime *runtime)
+{
+    for (int i = 0; i < runtime->ngpus; i++)
+        for (int j = 0; j < i; j++)
+            if (starpu_transfer_bandwidth((unsigned)runtime->gpus[i].node,
+                                          (unsigned)runtime->gpus[j].node) < 3 * ORR_PCIE_BANDWIDTH)
+                return false;
+    return true;
+}
+
 static orr_status choose_workers(orr_context *context)
 {
     const struct orr_runtime *runtime = orr_runtime();
@@ -44,6 +56,7 @@ static orr_status choose_workers(orr_context *context)
     if (machine->workers[ORR_CUDA] > 0) {
         machine->gpu_flops = runtime->gpus[0].properties.flops;
         machine->gpu_bandwidth = runtime->gpus[0].properties.bandwidth;
+        machine->nvlink = have_nvlinks(runtime);
     }
     context->where = (machine->workers[ORR_CPU] ? STARPU_CPU : 0) |
                      (machine->workers[ORR_CUDA] ? STARPU_CUDA : 0);
@@ -142,6 +155,7 @@ orr_status orr_context_create(const orr_options *options, orr_context **out)
     if (!context)
         return orr_fail(ORR_ENOMEM, "no memory for a context");
     context->options = orr_options_or_defaults(options);
+    context->stationed = !orr_policy_is_named(context->options.policy);
     orr_status status = orr_policy_find(context->options.policy, &context->policy);
     if (status == ORR_OK)
         status = orr_runtime_acquire(&context->options);

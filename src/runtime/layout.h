@@ -28,13 +28,14 @@ struct orr_buffer {
     orr_context *context;
     size_t bytes;
     enum orr_origin origin;
-    int owner_rank;     /* or ORR_ALL_RANKS */
-    bool foreign;       /* another rank's, so that here it is internal and holds only copies */
-    bool temporary;     /* its content never outlives a run */
-    atomic_long epoch;  /* counts orr_buffer_replan */
-    atomic_size_t unit; /* if not 0, blocks end on its multiples, so as to split no entry */
-    atomic_long arrays; /* over it */
-    atomic_bool orphan; /* it had some, and has none now */
+    int owner_rank;          /* or ORR_ALL_RANKS */
+    bool foreign;            /* another rank's, so that here it is internal and holds only copies */
+    bool temporary;          /* its content never outlives a run */
+    atomic_long epoch;       /* counts orr_buffer_replan */
+    atomic_size_t unit;      /* if not 0, blocks end on its multiples, so as to split no entry */
+    atomic_long arrays;      /* over it */
+    atomic_bool orphan;      /* it had some, and has none now */
+    _Atomic uint8_t station; /* of the step that was last planned to write it; see stations.c */
     void (*finish)(void *owner);
     void *owner;
 

@@ -13,6 +13,7 @@ struct orr_machine {
     int64_t memory_limit;            /* bytes to plan for on each device, or ORR_AUTO for any */
     bool spills;                     /* what does not fit there can be moved out */
     double gpu_flops, gpu_bandwidth; /* peak rates of each GPU, per second */
+    bool nvlink;                     /* between every two of them */
     int rank, ranks; /* all the above is of each rank; no plan may depend on `rank` */
     bool absent;     /* it is not this one: graphs are lowered for it, and never run */
 };

@@ -154,6 +154,7 @@ static orr_status prepare(struct command *command)
     if (status == ORR_OK)
         status = platform_describe(&request->platform, command->device != CUDA_ONLY,
                                    command->device != CPU_ONLY, -1, &request->machine);
+    request->stationed = !orr_policy_is_named(command->policy);
     if (status == ORR_OK)
         status = orr_policy_find(command->policy, &request->policy);
     if (status == ORR_OK && (status = orr_recording_read(command->recording, &recording)) == ORR_OK)

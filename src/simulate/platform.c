@@ -209,6 +209,7 @@ orr_status platform_describe(const struct platform *platform, bool with_cores, b
                                     .spills = gpus > 0,
                                     .gpu_flops = gpus ? platform->gpu_flops : 0,
                                     .gpu_bandwidth = gpus ? platform->gpu_bandwidth : 0,
+                                    .nvlink = platform->peer_bandwidth > 0,
                                     .ranks = 1,
                                     .absent = true};
     return ORR_OK;

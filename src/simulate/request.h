@@ -13,6 +13,7 @@ struct request {
     int runs;
     bool eager;       /* a task for each step */
     bool model_only;  /* measured times are ignored */
+    bool stationed;   /* none was named */
     bool known_links; /* the policy is told the platform's links, not those the library assumes */
     double error;     /* the deviation of the logarithm of the times that the policy is told */
     uint64_t seed;

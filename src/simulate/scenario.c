@@ -103,7 +103,8 @@ static bool seat_step(const struct scenario *scenario, const struct orr_step *st
     struct task *task = &scenario->tasks[task_of[index]];
     task->name = task->steps.count == 0 ? recorded->name : "segment";
     task->captured &= step->capturable;
-    task->gpu = recorded->gpu >= 0 ? recorded->gpu : task->gpu;
+    const int gpu = recorded->gpu < 0 && scenario->stationed ? recorded->station : recorded->gpu;
+    task->gpu = gpu >= 0 ? gpu : task->gpu;
     for (int arch = 0; arch < ORR_ARCHS; arch++) {
         task->runs_on[arch] &= (step->where & 1 << arch) != 0;
         task->seconds[arch] += model_seconds(scenario->request, recorded, arch);
@@ -193,6 +194,8 @@ orr_status scenario_create(const struct request *request, struct scenario *scena
     scenario->uses_cores = request->machine.workers[ORR_CPU] > 0;
     scenario->hot = !request->eager && !scenario->paged;
     scenario->recut = scenario->hot && !cuts_alike(&request->machine, &request->graph->machine);
+    scenario->stationed = request->stationed && !scenario->paged &&
+                          cuts_alike(&request->machine, &request->graph->machine);
     if (request->graph->machine.ranks > 1)
         return orr_fail(ORR_EUNSUPPORTED,
                         "the recording is of one rank of %d, and ranks are not "

@@ -34,6 +34,7 @@ struct scenario {
     const struct request *request;
     bool hot;        /* its tasks are segments */
     bool recut;      /* and not the recorded ones, which were for other workers */
+    bool stationed;  /* tasks keep to the recorded stations */
     bool paged;      /* it does not fit on each device */
     bool uses_cores; /* they compute, or there is work for the host alone */
     struct task *tasks;

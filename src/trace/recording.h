@@ -35,7 +35,8 @@ struct orr_recorded_step {
     const char *op, *name;
     int64_t node; /* as the caller counts them; -1 for none */
     bool runs_on[ORR_ARCHS];
-    int gpu; /* the index of the GPU that it must have, or -1 */
+    int gpu;     /* the index of the GPU that it must have, or -1 */
+    int station; /* likewise, of the one that it keeps to unless a policy is named */
     bool apart, capturable, gated, fallible;
     double flops, bytes, depth;
     double modelled[ORR_ARCHS], measured[ORR_ARCHS]; /* seconds for one pass; 0 if unknown */

@@ -114,6 +114,7 @@ static void read_step(struct draft *draft, const json_t *object)
         .node = orr_get_integer(reader, object, "node", -1, MOST_INDEX, -1),
         .runs_on = {where != 1 + ORR_CUDA, where != 1 + ORR_CPU},
         .gpu = (int)orr_get_integer(reader, object, "gpu", -1, UINT8_MAX - 1, -1),
+        .station = (int)orr_get_integer(reader, object, "station", -1, UINT8_MAX - 1, -1),
         .apart = orr_get_flag(reader, object, "apart"),
         .capturable = orr_get_flag(reader, object, "capturable"),
         .gated = orr_get_flag(reader, object, "gated"),
@@ -181,6 +182,9 @@ static bool check_step(struct orr_reader *reader, const struct orr_recorded_grap
     }
     orr_reader_require(reader, step->gpu < 0 || step->runs_on[ORR_CUDA],
                        "step %zu must have a GPU, but runs on the CPU alone", index);
+    orr_reader_require(
+        reader, step->station < (step->runs_on[ORR_CUDA] ? graph->machine.workers[ORR_CUDA] : 0),
+        "step %zu is stationed on GPU %d, where it cannot run", index, step->station);
     return orr_reader_require(reader, step->segment < graph->nsegments,
                               "step %zu is in segment %u, and the graph has %zu", index,
                               step->segment, graph->nsegments);

@@ -60,6 +60,7 @@ static void print_step(gzFile out, const struct orr_recorded_graph *graph,
     print_real(out, "node", (double)step->node, -1);
     gzprintf(out, ",\"where\":\"%s\"", orr_where_words[where]);
     print_real(out, "gpu", step->gpu, -1);
+    print_real(out, "station", step->station, -1);
     print_flag(out, "apart", step->apart);
     print_flag(out, "capturable", step->capturable);
     print_flag(out, "gated", step->gated);

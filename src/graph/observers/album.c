@@ -54,6 +54,7 @@ static uint64_t sign_step(uint64_t signature, const struct orr_recorded_graph *g
                         step->naccesses,
                         step->npredecessors,
                         (uint64_t)step->gpu,
+                        (uint64_t)step->station,
                         (uint64_t)(step->runs_on[ORR_CPU] + 2 * step->runs_on[ORR_CUDA])};
     memcpy(words, step->modelled, sizeof step->modelled);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)

@@ -80,6 +80,12 @@ static orr_status refuse(const char *source, const char *name)
                     orr_last_message());
 }
 
+bool orr_policy_is_named(const char *name)
+{
+    const char *inherited = secure_getenv("STARPU_SCHED");
+    return strcmp(name, "auto") != 0 || (inherited && *inherited);
+}
+
 orr_status orr_policy_find(const char *name, const struct orr_policy **policy)
 {
     const char *source = "policy";

@@ -31,7 +31,10 @@ orr_status orr_heteroprio_start(int *workers, int count, unsigned *id);
  * as the process. */
 orr_status orr_policy_find(const char *name, const struct orr_policy **policy);
 
-/* The part of that which loads a plug-in. */
+/* By `name`, or if that is "auto", by the environment. */
+bool orr_policy_is_named(const char *name);
+
+/* The part of orr_policy_find that loads a plug-in. */
 orr_status orr_policy_load(const char *path, const struct orr_policy **policy);
 
 /* Make a scheduling context of StarPU's, which must have room for one, over its workers of those
