@@ -3,11 +3,16 @@
 #include "codelets/convolution.h"
 
 #include "codelets/weave.h"
+#include "graph/cost.h"
 
 #include <string.h>
 
 /* Bands are added until the cores idle for at most this part of the time. */
 enum { IDLE_PART = 8 };
+
+/* Cores differ in speed, and one may be given two bands. So each has two shorter ones, if its share
+ * is so long that their tasks cost nothing. */
+static const double LONG_SECONDS = 4e-3;
 
 static int64_t clamp(int64_t value, int64_t least, int64_t most)
 {
@@ -56,6 +61,10 @@ struct orr_convolution_cut orr_cut_convolution(const struct orr_lowering *loweri
         while (bands < shape[band_axis(problem)] &&
                (cores - batch * bands % cores) % cores * IDLE_PART > batch * bands)
             bands++;
+    const double seconds = orr_cost_seconds(orr_lowering_machine(lowering), cost, ORR_CPU);
+    if (bands > 1 && seconds > LONG_SECONDS * (double)cores && 2 * bands <= ORR_MOST_STRANDS &&
+        2 * (int64_t)bands <= shape[band_axis(problem)])
+        bands *= 2;
     return (struct orr_convolution_cut){bands > 1 ? (int)batch : orr_slices(lowering, cost, batch),
                                         bands};
 }

@@ -106,6 +106,26 @@ void orr_crew_destroy(struct orr_crew *crew)
     free(crew);
 }
 
+/* Between polls, for the other thread of a core, and for the line that is polled. */
+static void relax(void)
+{
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Atomic updates wait for their lines one after another, unless those were asked for together. */
+static void ask_to_write(const atomic_uint *word)
+{
+#ifdef __x86_64__ /* where the built-in asks only to read, unless the target is a recent one */
+    __asm__ volatile("prefetchw (%0)" : : "r"(word));
+#else
+    __builtin_prefetch(word, 1);
+#endif
+}
+
 /* ORR_NONE once the run is over. */
 static uint32_t take(struct orr_crew *crew)
 {
@@ -114,6 +134,7 @@ static uint32_t take(struct orr_crew *crew)
         const unsigned entry = crew->queue[at];
         if (entry > 0 && atomic_compare_exchange_weak(&crew->taken.value, &at, at + 1))
             return entry - 1;
+        relax();
         if (polls % PATIENCE == 0)
             sched_yield();
     }
@@ -127,6 +148,8 @@ static uint32_t release_successors(struct orr_crew *crew, uint32_t step)
     uint32_t next = ORR_NONE;
     if (post->nsuccessors == 0)
         crew->leaves_left.value--;
+    for (uint32_t i = 0; i < post->nsuccessors; i++)
+        ask_to_write(&crew->arrivals[post->successors[i]].value);
     for (uint32_t i = 0; i < post->nsuccessors; i++) {
         const uint32_t later = post->successors[i], needed = crew->posts[later].npredecessors;
         if (needed > 1 && ++crew->arrivals[later].value != needed * crew->runs)

@@ -1,7 +1,7 @@
 /* A memory keeps every buffer that a task has brought to it, but for the spent temporaries of a
- * paged run, so its peak follows from where the tasks go. Those with no station are dealt here as
- * dmdas deals them, by modelled times: each to the worker that would end it first, with the time to
- * fetch its data counted against it.
+ * paged run, so its peak follows from where the tasks go. Those that are not pinned are dealt here
+ * as dmdas deals them, by modelled times: each to the worker that would end it first, with the time
+ * to fetch its data counted against it.
  *
  * On several GPUs the least change in those times sends some such tasks elsewhere, and their
  * buffers with them. So the times are made to vary from run to run, and the peaks are means over
@@ -116,10 +116,11 @@ static int choose_worker(const struct dealer *dealer, struct task task, enum orr
                          double *start)
 {
     double least = INFINITY;
-    const struct orr_program *program = task.player->program;
-    const int sent_to = orr_step_gpu(program, &program->steps[task.steps[0]]);
-    const int end = sent_to ? sent_to : arch == ORR_CUDA ? dealer->gpus : dealer->workers;
-    int chosen = sent_to ? sent_to - 1 : arch == ORR_CUDA ? 0 : dealer->gpus;
+    int pin = 0;
+    for (uint32_t i = 0; !pin && i < task.nsteps; i++)
+        pin = task.player->program->steps[task.steps[i]].pin;
+    const int end = pin ? pin : arch == ORR_CUDA ? dealer->gpus : dealer->workers;
+    int chosen = pin ? pin - 1 : arch == ORR_CUDA ? 0 : dealer->gpus;
     for (int worker = chosen; worker < end; worker++) {
         const double fetching =
             arch == ORR_CUDA ? fetch_seconds(dealer, task, bit_of(memory_of(dealer, worker))) : 0;
@@ -315,23 +316,27 @@ static size_t whole_bytes(const struct dealer *dealer, const orr_graph *graph)
 }
 
 /* What is evicted from a GPU goes to the host and stays there. Each run goes through all that
- * lasts, so in the end all of that does. */
-static void hold_to_limit(const struct dealer *dealer, struct orr_footprint *footprint)
+ * lasts on that GPU, so in the end all of that does. */
+static void hold_to_limit(struct dealer *dealer)
 {
     const size_t limit = (size_t)dealer->machine->memory_limit;
+    uint64_t overflowing = 0;
     if (dealer->gpus == 0 && dealer->machine->spills)
-        footprint->host = orr_least(footprint->host, limit);
-    for (size_t i = 0; footprint->gpus[0] > limit && i < dealer->ncopies; i++)
-        if (!dealer->copies[i].buffer->temporary)
-            footprint->host += bytes_in(0, dealer->copies[i].buffer);
-    for (int gpu = 0; gpu < dealer->gpus; gpu++)
-        footprint->gpus[gpu] = orr_least(footprint->gpus[gpu], limit);
+        dealer->peaks[0] = orr_least(dealer->peaks[0], limit);
+    for (int memory = 1; memory <= dealer->gpus; memory++) {
+        overflowing |= dealer->peaks[memory] > limit ? bit_of(memory) : 0;
+        dealer->peaks[memory] = orr_least(dealer->peaks[memory], limit);
+    }
+    for (const struct copies *copies = dealer->copies; copies < dealer->copies + dealer->ncopies;
+         copies++)
+        if (!copies->buffer->temporary && copies->valid && !(copies->valid & ~overflowing))
+            dealer->peaks[0] += bytes_in(0, copies->buffer);
 }
 
 static orr_status average_trials(struct dealer *dealer, const orr_graph *graph,
                                  struct orr_footprint *footprint)
 {
-    size_t steps = 0, sums[ORR_FORESEEN_GPUS] = {0};
+    size_t steps = 0, sums[1 + ORR_FORESEEN_GPUS] = {0};
     for (size_t node = 0; node < graph->nnodes; node++)
         steps += dealer->players[node].program->nsteps;
     dealer->free_at = orr_calloc((size_t)dealer->workers, sizeof *dealer->free_at);
@@ -341,16 +346,16 @@ static orr_status average_trials(struct dealer *dealer, const orr_graph *graph,
     const size_t trials = dealer->gpus > 1 ? TRIALS : 1;
     for (size_t trial = 0; trial < trials; trial++) {
         deal_trial(dealer, graph);
+        if (footprint->paged)
+            hold_to_limit(dealer);
         qsort(dealer->peaks + 1, (size_t)dealer->gpus, sizeof *dealer->peaks, by_size_descending);
-        for (int gpu = 0; gpu < dealer->gpus; gpu++)
-            sums[gpu] += dealer->peaks[1 + gpu];
+        for (int memory = 0; memory <= dealer->gpus; memory++)
+            sums[memory] += dealer->peaks[memory];
     }
     for (int gpu = 0; gpu < dealer->gpus; gpu++)
-        footprint->gpus[gpu] = sums[gpu] / trials;
-    footprint->host = dealer->peaks[0];
-    if (footprint->paged)
-        hold_to_limit(dealer, footprint);
-    else
+        footprint->gpus[gpu] = sums[1 + gpu] / trials;
+    footprint->host = sums[0] / trials;
+    if (!footprint->paged)
         footprint->whole = whole_bytes(dealer, graph);
     return ORR_OK;
 }

@@ -501,9 +501,9 @@ static bool finish_program(struct orr_program **program)
     if (!own)
         return false;
     *program = own;
-    return orr_share_temporaries(own) &&
-           (own->paged || (orr_fuse_ranges(own) && orr_cut_segments(own) &&
-                           orr_choose_stations(own) && orr_gather_arenas(own)));
+    return orr_choose_stations(own) && orr_share_temporaries(own) &&
+           (own->paged ||
+            (orr_fuse_ranges(own) && orr_cut_segments(own) && orr_gather_arenas(own)));
 }
 
 orr_status orr_lower(orr_graph *graph, const struct orr_machine *machine, const bool *wanted,

@@ -32,7 +32,9 @@ enum {
     ORR_ONLY_CUDA = 4,
     ORR_HOST_WORK = 8, /* it may have a CPU worker even in a context that computes on GPUs alone */
     ORR_NEVER_CAPTURED = 16,
-    ORR_SPREAD = 32, /* part of a whole that takes all the GPUs; see stations.c */
+    /* On several GPUs; see stations.c. */
+    ORR_SPREAD = 32, /* with the steps around it that say so too, it is spread over them all */
+    ORR_NEAR = 64,   /* otherwise, it goes where its largest input was made */
 };
 
 /* A placement: on the CUDA device of that number. */

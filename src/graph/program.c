@@ -5,7 +5,6 @@
 #include "graph/observe.h"
 #include "graph/schedule.h"
 #include "runtime/alloc.h"
-#include "runtime/context.h"
 #include "runtime/layout.h"
 
 #include <stdlib.h>
@@ -133,9 +132,4 @@ bool orr_list_successors(const struct orr_program *program, struct orr_successor
         for (uint32_t p = 0; p < program->steps[i].npredecessors; p++)
             successors->all[--first[orr_predecessors(program, &program->steps[i])[p].step]] = i;
     return true;
-}
-
-uint8_t orr_step_gpu(const struct orr_program *program, const struct orr_step *step)
-{
-    return step->pin || !program->graph->context->stationed ? step->pin : step->station;
 }

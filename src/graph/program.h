@@ -39,7 +39,7 @@ struct orr_step {
     uint8_t pin;          /* 1 + the runtime's index of the GPU that it must have, or 0 */
     uint8_t where;
 
-    uint8_t station; /* like `pin`, the GPU that it keeps to unless a policy is named */
+    bool stationed; /* its pin is the library's choice */
     bool apart, capturable;
     bool guarded;   /* it cannot test the gate, and follows a fallible step of a fused body */
     bool skippable; /* a fault in an earlier node may keep it from running */
@@ -190,9 +190,6 @@ struct orr_successors {
 /* False for no memory. Either way both arrays are to be freed. */
 bool orr_list_successors(const struct orr_program *program, struct orr_successors *successors);
 
-/* 1 + the index of the GPU that a step is sent to, or 0 if that is for the policy to say. */
-uint8_t orr_step_gpu(const struct orr_program *program, const struct orr_step *step);
-
 /* Why a step shares no segment, or NULL if it may. */
 const char *orr_why_alone(const struct orr_step *step);
 
@@ -200,10 +197,10 @@ const char *orr_why_alone(const struct orr_step *step);
 bool orr_step_can_fault(const struct orr_program *program, uint32_t index);
 
 /* The passes that follow expansion, in this order. Each returns false for no memory. */
+bool orr_choose_stations(struct orr_program *program);
 bool orr_share_temporaries(struct orr_program *program);
 bool orr_fuse_ranges(struct orr_program *program);
 bool orr_cut_segments(struct orr_program *program);
-bool orr_choose_stations(struct orr_program *program);
 bool orr_gather_arenas(struct orr_program *program);
 
 #endif

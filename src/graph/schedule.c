@@ -29,7 +29,7 @@ static bool seat_steps(struct orr_schedule *schedule, uint32_t index)
                 return false;
         }
         segment->where &= step->where;
-        segment->pin = orr_step_gpu(program, step) ? orr_step_gpu(program, step) : segment->pin;
+        segment->pin = step->pin ? step->pin : segment->pin;
         segment->replayable &= step->capturable;
         segment->flops += step->flops;
         for (int arch = 0; arch < ORR_ARCHS; arch++)

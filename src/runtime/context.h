@@ -21,7 +21,7 @@ struct orr_context {
     struct orr_account *account;
     struct orr_ranks *ranks; /* NULL unless there are several */
     const struct orr_policy *policy;
-    bool stationed; /* no policy was named, so steps keep to their stations */
+    bool stationed; /* no policy was named, so a solver's steps get stations */
     unsigned where; /* STARPU_CPU, STARPU_CUDA or both */
     struct {
         unsigned id, where;

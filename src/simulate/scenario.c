@@ -194,8 +194,8 @@ orr_status scenario_create(const struct request *request, struct scenario *scena
     scenario->uses_cores = request->machine.workers[ORR_CPU] > 0;
     scenario->hot = !request->eager && !scenario->paged;
     scenario->recut = scenario->hot && !cuts_alike(&request->machine, &request->graph->machine);
-    scenario->stationed = request->stationed && !scenario->paged &&
-                          cuts_alike(&request->machine, &request->graph->machine);
+    scenario->stationed =
+        request->stationed && cuts_alike(&request->machine, &request->graph->machine);
     if (request->graph->machine.ranks > 1)
         return orr_fail(ORR_EUNSUPPORTED,
                         "the recording is of one rank of %d, and ranks are not "

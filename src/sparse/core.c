@@ -116,7 +116,7 @@ orr_status orr_core_create(orr_context *context, const struct orr_core_request *
     made->method = request->method;
     made->n = request->symbolic->n;
     orr_status status = orr_plan_build(request, orr_context_machine(context), &made->plan);
-    made->placement = request->parts > 1 ? ORR_APART : made->plan.nparts > 1 ? ORR_SPREAD : 0;
+    made->placement = request->parts > 1 ? ORR_APART : made->plan.nparts > 1 ? ORR_NEAR : 0;
     if (status == ORR_OK)
         status = hold_plan(context, made);
     if (status == ORR_OK)

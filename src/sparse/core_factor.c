@@ -104,6 +104,7 @@ orr_status orr_core_emit_factor(struct orr_lowering *lowering, const struct orr_
 {
     struct orr_steps steps;
     const orr_status status = orr_steps_start(&steps, lowering, core);
+    steps.placement |= core->placement & ORR_NEAR ? ORR_SPREAD : 0;
     if (status == ORR_OK) {
         for (int32_t p = 0; p < core->plan.nparts; p++)
             factor_part(&steps, factoring, &core->plan.parts[p]);

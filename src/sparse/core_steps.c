@@ -6,9 +6,12 @@ orr_status orr_steps_start(struct orr_steps *steps, struct orr_lowering *lowerin
                            const struct orr_core *core)
 {
     const size_t forests = (size_t)core->plan.nforests;
-    *steps = (struct orr_steps){lowering, core, &core->plan,
+    *steps = (struct orr_steps){lowering,
+                                core,
+                                &core->plan,
                                 orr_calloc(forests + 1, sizeof *steps->passed),
-                                orr_calloc(forests + ORR_SWEEP_SOURCES, sizeof *steps->spans)};
+                                orr_calloc(forests + ORR_SWEEP_SOURCES, sizeof *steps->spans),
+                                core->placement};
     return steps->passed && steps->spans ? ORR_OK
                                          : orr_fail(ORR_ENOMEM, "no memory for a solver's steps");
 }
@@ -26,7 +29,7 @@ void orr_steps_emit(const struct orr_steps *steps, int32_t forest, const struct 
         orr_emit_on(steps->lowering,
                     forest == ORR_NO_FOREST ? ORR_ALL_RANKS : steps->plan->forests[forest].rank);
     orr_emit(steps->lowering, &(struct orr_work){op, params, params_bytes, steps->spans,
-                                                 (int)nspans, steps->core->placement});
+                                                 (int)nspans, steps->placement});
     (void)orr_emit_on(steps->lowering, before);
     memset(steps->spans, 0, nspans * sizeof *steps->spans);
 }

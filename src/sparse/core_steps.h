@@ -16,6 +16,7 @@ struct orr_steps {
     const struct orr_plan *plan;
     struct orr_passed *passed;
     struct orr_span *spans; /* room for any step's */
+    unsigned placement;
 };
 
 /* Finish whether it succeeds or not. */

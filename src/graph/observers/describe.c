@@ -96,8 +96,8 @@ static void describe_places(const struct orr_machine *machine, const struct orr_
             recorded->modelled[arch] =
                 isfinite(step->seconds[arch]) ? step->seconds[arch] : step->cost.seconds[arch];
     }
-    recorded->gpu = recorded->runs_on[ORR_CUDA] ? step->pin - 1 : -1;
-    recorded->station = step->station - 1;
+    recorded->gpu = recorded->runs_on[ORR_CUDA] && !step->stationed ? step->pin - 1 : -1;
+    recorded->station = step->stationed ? step->pin - 1 : -1;
 }
 
 static bool describe_step(struct describing *describing, uint32_t index)
