@@ -39,6 +39,8 @@ CASES = [
     Case(UNSYMMETRIC, 1),
     *(Case("laplace3d:50", gpus, "general") for gpus in (2, 4)),
     *(Case("laplace3d:80", gpus) for gpus in (2, 4)),
+    Case(shared("matrices/indefinite/cvxqp3_l_kkt"), 4),
+    *(Case("laplace3d:60", gpus, limit="700M") for gpus in (2, 4)),
 ]
 
 
@@ -52,8 +54,15 @@ def orrery(case: Case, *arguments: str, **environment: str) -> Any:
     return json.loads(done.stdout)
 
 
+def splitting(case: Case) -> dict[str, str]:
+    preload = str(BUILD / "tests/.libs/split_gpu.so")
+    return {"LD_PRELOAD": preload, "ORRERY_SPLIT_GPU": str(case.gpus)}
+
+
 def predict(case: Case) -> Any:
-    """With no look at the card."""
+    """With no look at the card, unless its speeds decide where the tasks go."""
+    if case.gpus > 1:
+        return orrery(case, "inspect", **splitting(case))
     options = ("--gpus", str(case.gpus)) if case.gpus else ()
     return orrery(case, "inspect", *options, CUDA_VISIBLE_DEVICES="")
 
@@ -62,8 +71,7 @@ def measure(case: Case) -> Any:
     options = ("solve", "--repeat", "1")
     if case.gpus < 2:
         return orrery(case, *options, *(("--set", "cuda_workers=1") if case.gpus else ()))
-    preload = str(BUILD / "tests/.libs/split_gpu.so")
-    return orrery(case, *options, LD_PRELOAD=preload, ORRERY_SPLIT_GPU=str(case.gpus))
+    return orrery(case, *options, **splitting(case))
 
 
 def fullest_first(found: Any) -> str:
@@ -71,7 +79,7 @@ def fullest_first(found: Any) -> str:
 
 
 def main() -> None:
-    """Where tasks go on several GPUs depends on their times, so those cases take turns."""
+    """The cases on several GPUs take turns, since each has a core for each GPU."""
     print("matrix\tkind\tgpus\tlimit", end="\t")
     print("predicted_host\tmeasured_host\tpredicted_gpus\tmeasured_gpus\tbound")
     with ThreadPoolExecutor(4) as pool:

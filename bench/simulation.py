@@ -108,9 +108,9 @@ def scaling(matrix: str, policies: list[str], kept: Path) -> None:
     record(ample, matrix, *settings)
     report(ample, 1, policies[0])
     for gpus in (1, 2, 4, 8):
-        record(f"h100x{gpus}", matrix, *settings)
         for platform in (f"h100x{gpus}", f"h100x{gpus}-pcie")[: 1 + (gpus > 1)]:
-            for policy in policies:
+            for policy in policies if gpus > 1 else policies[:1]:
+                record(platform, matrix, *settings, f"policy={policy}")
                 report(platform, gpus, policy)
 
 
@@ -125,7 +125,7 @@ def main() -> None:
     recorded.add_argument("--largest", type=float, default=float("inf"), metavar="ORDER")
     scale = commands.add_parser("scaling", help="factor a matrix on 1 to 8 simulated H100s")
     scale.add_argument("matrix", nargs="?", default="laplace3d:160")
-    scale.add_argument("--policies", default="dmdas,orrery")
+    scale.add_argument("--policies", default="auto,dmdas,orrery")
     for command in (recorded, scale):
         command.add_argument("--analyses", type=Path, default=SCRATCH.name, help="keep them there")
     arguments = parser.parse_args()

@@ -159,6 +159,7 @@ def test_refuses_before_any_work():
         (["pi", "--policies", "eager,,prio"], "empty"),
         (["pi", "--policies", "eager,eager"], "twice"),
         (["pi", "--policies", "eager", "--policy", "prio"], "not both"),
+        (["pi", "--policies", "eager,auto"], "name a policy"),
         (["pi", "nonesuch"], "no such workload"),
         (["cholesky", "--sizes", "64,x"], "cholesky:x"),
         (["-"], "only once"),

@@ -1,12 +1,15 @@
 """What orrery inspect predicts and draws."""
 
 import csv
+import os
 import re
 import sys
 from pathlib import Path
+from unittest import mock
 from xml.etree import ElementTree
 
 from command import (
+    ORRERY,
     SHARED,
     SOURCE,
     TRIDIAGONAL,
@@ -41,15 +44,14 @@ def compare_peaks(name, *options, fraction=0.15):
     measured = [solved["host_peak_bytes"], *sorted(solved["gpu_peak_bytes"], reverse=True)]
     print("#", Path(name).name, *options, "predicted", predicted, "measured", measured)
     assert found["factor_nnz"] == solved["factor_nnz"] and len(predicted) == len(measured)
-    # The host's and the fullest GPU's. The others are held to the bound.
-    assert all(within(*pair, fraction) for pair in list(zip(predicted, measured))[:2])
+    assert all(within(*pair, fraction) for pair in zip(predicted, measured))
     assert all(peak <= 1.05 * found["device_bytes"] for peak in measured[1:]), found
     return solved
 
 
-def compare_peaks_of_each_kind(name, device, fraction=0.15):
+def compare_peaks_of_each_kind(name, device):
     for kind in ("spd", "symmetric", "general"):
-        compare_peaks(name, "--device", device, "--kind", kind, fraction=fraction)
+        compare_peaks(name, "--device", device, "--kind", kind)
 
 
 def compare_peaks_of_runs_that_stop(device):
@@ -90,11 +92,33 @@ def test_what_overflows_a_gpu_is_on_the_host():
 
 
 def test_the_peaks_on_the_gpus_that_are_here():
-    """Among several, a task's place depends on timing, so one run may stray from the mean."""
-    gpus = objects("info")[0]["cuda_workers"]
-    if gpus == 0:
+    if objects("info")[0]["cuda_workers"] == 0:
         raise Skip("there is no GPU")
-    compare_peaks_of_each_kind("laplace3d:50", "cuda", 0.15 if gpus == 1 else 0.35)
+    compare_peaks_of_each_kind("laplace3d:50", "cuda")
+
+
+def test_the_peaks_on_several_gpus_do_not_creep():
+    if objects("info")[0]["cuda_workers"] < 2:
+        raise Skip("it needs two GPUs")
+    few, many = (
+        objects("solve", "laplace3d:50", "--device", "cuda", "--repeat", runs)[0]["gpu_peak_bytes"]
+        for runs in (1, 30)
+    )
+    assert min(few) > 0 and all(within(*pair, 0.01) for pair in zip(few, many)), (few, many)
+
+
+def test_the_peaks_of_a_factorization_on_dummies():
+    """They compute nothing, so the solve is refused. They have the speeds of an H100."""
+    dummy = ORRERY.parent / "tests/.libs/dummy_gpu.so"
+    if not dummy.exists() or objects("info")[0]["cuda_workers"] > 0:
+        raise Skip("it needs a CUDA build and no GPU")
+    options = ("laplace3d:50", "--kind", "spd", "--device", "cuda")
+    for gpus in (2, 4):
+        predicted = objects("inspect", *options, "--gpus", gpus)[0]["gpu_peak_bytes"]
+        with mock.patch.dict(os.environ, LD_PRELOAD=str(dummy), ORRERY_DUMMY_GPUS=str(gpus)):
+            measured = objects("solve", *options, expect=None)[0]["gpu_peak_bytes"]
+        pairs = list(zip(predicted, sorted(measured, reverse=True)))
+        assert len(pairs) == gpus and all(within(*pair) for pair in pairs), pairs
 
 
 def test_the_peak_on_a_gpu_of_runs_that_stop():

@@ -192,6 +192,26 @@ def test_a_recording_is_cut_again_for_other_workers():
         near(outcome["makespan"], seconds)
 
 
+def test_stations_hold_unless_a_policy_is_named():
+    record([step(cuda=1, station=1)] * 2, gpus=2)
+    where = platform("h100x2")
+    near(simulate(where)["makespan"], 2)
+    near(simulate(where, "--policy", "dmdas")["makespan"], 1)
+    near(simulate(platform("h100x4"))["makespan"], 1)
+    record([step(cuda=1, station=2)], gpus=2)
+    assert "stationed on GPU 2" in refusal("recording.json", "--platform", "h100x2", expect=1)
+
+
+def test_a_solver_has_stations_unless_a_policy_is_named():
+    attempt("--help", expect=0)
+    for policy, wanted in (("auto", {0, 1, 2, 3}), ("dmdas", {None})):
+        arguments = ("h100x4", "laplace3d:40", "recording.json", "device=cuda", f"policy={policy}")
+        run(*arguments, program=ORRERY.parent / "bench/record")
+        (graph,) = json.loads(Path("recording.json").read_text())["graphs"]
+        assert {step.get("station") for step in graph["steps"]} == wanted, policy
+        assert not any("gpu" in step for step in graph["steps"])
+
+
 def test_the_model_follows_the_platform():
     record([step(cpu=7, flops=2e9, bytes=1e9)])
     near(simulate("cores16")["makespan"], 7)

@@ -8,6 +8,7 @@ cases=(
     "test_resume"
     "test_cuda_faults an_array_cut_anew"
     "test_control"
+    "test_inspect.sh the_peaks_on_the_gpus_that_are_here the_peaks_on_several_gpus_do_not_creep"
     "test_custom an_operator_can_be_pinned"
 )
 
@@ -22,7 +23,9 @@ export LD_PRELOAD=$preload ORRERY_SEEDS=2
 echo "ok 1 - the card is shown as two"
 for i in "${!cases[@]}"; do
     read -ra words <<<"${cases[i]}"
-    if ! output=$("tests/${words[0]}" "${words[@]:1}" 2>&1); then
+    program=tests/${words[0]}
+    [[ $program != *.sh ]] || program=${srcdir:?}/$program
+    if ! output=$("$program" "${words[@]:1}" 2>&1); then
         printf '# %s\nnot ' "${output//$'\n'/$'\n'# }"
     fi
     echo "ok $((i + 2)) - ${cases[i]}"

@@ -16,6 +16,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+/* Of NVLink's rate, what a timetable counts on. In simulation that moves about a quarter fewer
+ * bytes, and is as quick. */
+static const double NVLINK_SHARE = 0.6;
+
 static struct orr_buffer *buffer_at(const struct orr_program *program, size_t span)
 {
     return program->span_residents[span] == ORR_NONE ? NULL : program->spans[span].buffer;
@@ -76,6 +80,15 @@ static bool survey_step(struct orr_survey *survey, const struct orr_program *pro
     return fine;
 }
 
+static orr_policy_link link_between(const struct orr_machine *machine, int from, int to)
+{
+    if (from == to)
+        return (orr_policy_link){0, INFINITY};
+    const bool nvlink = from && to && machine->nvlink;
+    return (orr_policy_link){1e-6 * ORR_LINK_LATENCY,
+                             (nvlink ? NVLINK_SHARE : 1) * orr_link_bandwidth(nvlink)};
+}
+
 /* The cores count as one worker, the last, so that their number changes nothing. */
 static bool make_timetable(const struct orr_machine *machine, const orr_policy_graph *graph,
                            struct orr_slot *slots)
@@ -88,10 +101,7 @@ static bool make_timetable(const struct orr_machine *machine, const orr_policy_g
         if (from > 0)
             workers[from - 1] = (orr_policy_worker){.kind = ORR_WORKER_GPU, .memory = from};
         for (int to = 0; to < count; to++)
-            links[from * count + to] =
-                from == to ? (orr_policy_link){0, INFINITY}
-                           : (orr_policy_link){1e-6 * ORR_LINK_LATENCY,
-                                               orr_link_bandwidth(from && to && machine->nvlink)};
+            links[from * count + to] = link_between(machine, from, to);
     }
     const orr_policy_machine view = {
         .nworkers = count, .nmemories = count, .workers = workers, .links = links};
@@ -125,7 +135,7 @@ bool orr_choose_stations(struct orr_program *program)
     enum { MOST_GPUS = 31 };
     const int gpus = program->machine.workers[ORR_CUDA];
     if (gpus < 2 || gpus > MOST_GPUS || program->machine.ranks > 1 ||
-        !program->graph->context->stationed || (program->paged && getenv("XNOPAGED")))
+        !program->graph->context->stationed)
         return true;
     for (uint32_t first = 0, end; first < program->nsteps; first = end) {
         struct orr_step *step = &program->steps[first];

@@ -33,7 +33,8 @@ static const struct parameter parameters[] = {
     {FIELD(device), CHOICE, "auto|cpu|cuda", 0, "auto",
      "The workers that a context uses: auto (all), cpu or cuda."},
     {FIELD(policy), PATH, NULL, 0, "auto",
-     "A scheduling policy, or the path of one; auto is STARPU_SCHED if that is set, else dmdas."},
+     "A scheduling policy, or the path of one; auto is STARPU_SCHED if that is set, else dmdas, "
+     "with a solver's tasks kept each to one GPU."},
     {FIELD(cpu_workers), COUNT, NULL, 1, "auto",
      "CPU workers in the process; auto is the allowed cores, less those that serve GPUs."},
     {FIELD(cuda_workers), COUNT, NULL, 0, "auto",

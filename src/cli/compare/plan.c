@@ -107,6 +107,10 @@ static orr_status plan_policies(const struct arguments *arguments, struct list *
     for (int i = 0; status == ORR_OK && i < policies->count; i++)
         if (!strchr(policies->items[i], '/'))
             status = orr_policy_find(policies->items[i], &unused);
+    for (int i = 0; status == ORR_OK && i < policies->count; i++)
+        if (!orr_policy_is_named(policies->items[i]))
+            status = fail(ORR_EINVAL, "auto has a cut of its own, and cannot be compared: name a "
+                                      "policy, such as " ORR_DEFAULT_POLICY);
     if (policies->count == 0)
         for (int i = 0; status == ORR_OK && orr_policy_name(i); i++)
             status = append(policies, "%s", orr_policy_name(i));
