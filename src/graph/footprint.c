@@ -37,6 +37,8 @@ struct copies {
     const struct orr_buffer *buffer;
     uint64_t valid, allocated;
     uint32_t uses, uses_left; /* of a paged run's temporary */
+    double spent_at;          /* likewise: when the last of its uses ends */
+    struct copies *next_spent;
 };
 
 struct player { /* a graph */
@@ -53,6 +55,7 @@ struct dealer {
     struct orr_address_map index_of;
     struct copies *copies;
     size_t ncopies, copy_capacity;
+    struct copies *spent;          /* temporaries that are yet to be freed */
     double *free_at;               /* by worker, in the run being dealt */
     struct orr_lane_share *shares; /* by position in a task */
     unsigned short seed[3];
@@ -169,12 +172,30 @@ static void bring_buffers(struct dealer *dealer, struct task task, const struct 
     }
 }
 
-static void free_spent_buffers(struct dealer *dealer, struct task task, const struct orr_step *step)
+static void note_spent_buffers(struct dealer *dealer, struct task task, double end)
 {
+    const struct orr_step *step = &task.player->program->steps[task.steps[0]];
     for (size_t at = step->first_span; at < step->first_span + step->nspans; at++) {
         struct copies *copies = copies_for(dealer, task, at);
-        if (!copies || copies->uses == 0 || --copies->uses_left > 0)
+        if (!copies || copies->uses == 0)
             continue;
+        copies->spent_at = fmax(copies->spent_at, end);
+        if (--copies->uses_left > 0)
+            continue;
+        copies->next_spent = dealer->spent;
+        dealer->spent = copies;
+    }
+}
+
+static void free_spent_buffers(struct dealer *dealer, double now)
+{
+    for (struct copies **link = &dealer->spent, *copies; (copies = *link);) {
+        if (copies->spent_at > now) {
+            link = &copies->next_spent;
+            continue;
+        }
+        *link = copies->next_spent;
+        copies->spent_at = 0;
         for (int memory = 0; memory <= dealer->gpus; memory++)
             dealer->held[memory] -= copies->allocated & bit_of(memory) ? copies->buffer->bytes : 0;
         copies->valid = copies->allocated = 0;
@@ -187,6 +208,8 @@ static double deal_task(struct dealer *dealer, struct task task)
 {
     const struct orr_program *program = task.player->program;
     const enum orr_arch arch = orr_step_arch(&program->steps[task.steps[0]]);
+    /* One device is fed a task at a time. Several get the blocks of each as soon as it is ready. */
+    free_spent_buffers(dealer, dealer->gpus > 1 ? task.ready : INFINITY);
     double end = 0;
     const int worker = choose_worker(dealer, task, arch, &end), memory = memory_of(dealer, worker);
     const double pace = 1 + JITTER * (2 * erand48(dealer->seed) - 1);
@@ -201,7 +224,7 @@ static double deal_task(struct dealer *dealer, struct task task)
     if (dealer->peaks[memory] < dealer->held[memory] + growth)
         dealer->peaks[memory] = dealer->held[memory] + growth;
     if (program->paged) {
-        free_spent_buffers(dealer, task, &program->steps[task.steps[0]]);
+        note_spent_buffers(dealer, task, end);
     } else {
         *kept += growth;
         dealer->held[memory] += growth;
@@ -219,6 +242,7 @@ static void deal_run(struct dealer *dealer, struct player *player, bool hot)
         orr_frontier_end(
             frontier, next,
             deal_task(dealer, (struct task){player, next->steps, next->nsteps, next->ready}));
+    free_spent_buffers(dealer, INFINITY);
     /* A helper keeps as much workspace as the task that it helps. */
     for (int i = 0; hot && i < program->hot_cut.helpers; i++)
         (void)deal_task(dealer, (struct task){player, frontier->singles, program->nsteps, 0});
