@@ -31,7 +31,7 @@ def python(results: Results) -> str:
 def metg(results: Results) -> str:
     rows = (
         [device, run.text["system"], figure(run["workers"]), figure(run["metg_us"])]
-        for device, name in (("GPU", "cuda"), ("Cores", "1"), ("Cores", "all"))
+        for device, name in (("GPU", "cuda"), ("Cores", "1"), ("Cores", "2"), ("Cores", "all"))
         for run in results.runs(f"metg-{name}")
     )
     return table(["Device", "System", "Workers", "METG, µs"], rows, words=2)
