@@ -119,6 +119,16 @@ def test_the_report_holds_scaling_to_its_goals():
         assert words in tables, (words, tables)
 
 
+def test_the_report_shows_an_unused_gpu():
+    lines = [
+        "matrix,kind,gpus,limit,predicted_host,measured_host,predicted_gpus,measured_gpus",
+        "a,spd,3,,1e6,1e6,4e6 1e6 0,5e6 0 0",
+    ]
+    Path("peaks.tsv").write_text("\n".join(lines).replace(",", "\t"))
+    table = report("--results", Path.cwd(), "--print", "peaks")
+    assert "| 4 / 5 | **0.80** | **inf**, 1.00 |" in table, table
+
+
 def test_the_pages_show_the_results():
     report("--check")
 

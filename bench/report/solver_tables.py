@@ -156,7 +156,8 @@ def distance(run: Run, limit: Run, column: str) -> str:
 
 
 def predicted_beside_measured(predicted: float, measured: float) -> list[str]:
-    quotient = predicted / measured
+    """A GPU may be given no task, and so hold nothing."""
+    quotient = predicted / measured if measured else math.inf if predicted else 1
     missed = abs(quotient - 1) > PEAK_TOLERANCE
     return [both(predicted / 1e6, measured / 1e6), ratio(quotient, missed)]
 
