@@ -212,6 +212,16 @@ def test_a_solver_has_stations_unless_a_policy_is_named():
         assert not any("gpu" in step for step in graph["steps"])
 
 
+def test_the_judge_gives_the_rivals_the_cut_that_a_user_gets():
+    attempt("--help", expect=0)
+    options = ("--simulate=h100x4", "--policies=dmdas,orrery")
+    ms = {one["policy"]: one["makespan_ms"] for one in objects("compare", "laplace3d:50", *options)}
+    Path("list.txt").write_text("laplace3d:50\n")
+    judge = (SOURCE / "bench/policies/judge.py", "list.txt", "--build", ORRERY.parent)
+    table = run(*judge, "--rivals=dmdas", program=sys.executable).stdout
+    assert f"| {ms['dmdas'] / ms['orrery']:.3f} | `dmdas` |" in table, (ms, table)
+
+
 def test_the_model_follows_the_platform():
     record([step(cpu=7, flops=2e9, bytes=1e9)])
     near(simulate("cores16")["makespan"], 7)

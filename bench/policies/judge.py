@@ -17,7 +17,8 @@ def simulate(
     outcome = folder / f"{args.platform}-{workload}-{args.error}-{args.runs}-{policy}.json"
     if not recording.exists():
         record = [args.build / "bench/record", args.platform, workload, recording]
-        subprocess.run(record, check=True, stdout=subprocess.DEVNULL)
+        # With no policy named, a solver is cut to suit its stations, which slows the rivals.
+        subprocess.run([*record, "policy=dmdas"], check=True, stdout=subprocess.DEVNULL)
     if not outcome.exists():
         command = [args.build / "orrery-simulate", recording, "--platform", args.platform]
         command += ["--policy", policy, "--error", args.error, "--runs", args.runs]
