@@ -129,6 +129,21 @@ def test_the_report_shows_an_unused_gpu():
     assert "| 4 / 5 | **0.80** | **inf**, 1.00 |" in table, table
 
 
+def test_a_sweep_that_is_cut_short_keeps_its_rows():
+    Path("matrices").mkdir()
+    Path("matrices/INDEX.tsv").touch()
+    Path("metg").write_text(
+        "#!/bin/sh\nprintf '# cores\\nsystem\\tgrain_us\\nswept\\t512\\n'\n"
+        "[ $# = 2 ] && printf '\\nsystem\\tworkers\\tmetg_us\\nhot\\t%s\\t1.5\\n' $2\n"
+    )
+    Path("metg").chmod(0o755)
+    here = [f"{name}={Path.cwd()}" for name in ("PROGRAMS", "RESULTS", "SYSTEMS", "ORRERY_SHARED")]
+    run(*here, SOURCE / "bench/run", "metg", program="env", expect=1)
+    assert "swept" in Path("metg-all.tsv").read_text()
+    table = report("--results", Path.cwd(), "--print", "metg")
+    assert "| hot | 2 | 1.5 |" in table and "swept" not in table, table
+
+
 def test_the_pages_show_the_results():
     report("--check")
 

@@ -33,6 +33,7 @@ def metg(results: Results) -> str:
         [device, run.text["system"], figure(run["workers"]), figure(run["metg_us"])]
         for device, name in (("GPU", "cuda"), ("Cores", "1"), ("Cores", "2"), ("Cores", "all"))
         for run in results.runs(f"metg-{name}")
+        if "metg_us" in run.text
     )
     return table(["Device", "System", "Workers", "METG, µs"], rows, words=2)
 
