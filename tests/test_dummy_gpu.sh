@@ -30,6 +30,10 @@ blocks_are_evicted_while_an_array_is_cut_anew() {
     on_dummies 1 test_reblock
 }
 
+a_capture_is_not_replayed_in_a_smaller_workspace() {
+    on_dummies 1 test_workspace
+}
+
 each_host_allocation_fails_beside_a_gpu() {
     on_dummies 1 test_faults the_caller_has_its_memory_back_after_a_failure
 }
@@ -45,6 +49,7 @@ a_recording_has_the_times_of_direct_launches() {
 check each_cuda_call_fails_in_turn
 check a_copy_between_blocks_fails
 check blocks_are_evicted_while_an_array_is_cut_anew
+check a_capture_is_not_replayed_in_a_smaller_workspace
 check each_host_allocation_fails_beside_a_gpu
 check every_policy_runs_on_gpus_and_cores
 check a_recording_has_the_times_of_direct_launches

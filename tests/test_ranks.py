@@ -31,11 +31,12 @@ SETTINGS = {
 
 
 def launch(*arguments, expect=0, gpus=False):
-    """GPUs are hidden unless asked for: ranks take turns on a card, and each task waits for one."""
+    """GPUs are hidden unless asked for: ranks take turns on a card, and each task waits for one.
+    An empty list would not hide them under compute-sanitizer."""
     if not MPIEXEC:
         raise Skip("it needs a build with MPI, and mpiexec")
     settings = [f"{name}={value}" for name, value in SETTINGS.items()]
-    settings += [] if gpus else ["CUDA_VISIBLE_DEVICES="]
+    settings += [] if gpus else ["CUDA_VISIBLE_DEVICES=-1"]
     return run(*settings, MPIEXEC, *arguments, expect=expect, program="env")
 
 
@@ -93,6 +94,12 @@ def check_kinds(systems, found):
 def test_graphs():
     for ranks in 1, 2, 4:
         launch("-n", ranks, BUILD / "tests/across_ranks")
+
+
+def test_graphs_on_a_gpu():
+    if not has_gpu():
+        raise Skip("it needs a GPU")
+    launch("-n", 1, BUILD / "tests/across_ranks", gpus=True)
 
 
 def test_the_halo_example():

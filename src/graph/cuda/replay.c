@@ -14,6 +14,12 @@ static char *workspace_of(const struct orr_execution *execution)
     return execution->program->workspaces[execution->worker].memory;
 }
 
+/* The workspace may have been given up since the capture, and a smaller one put at its address. */
+static bool has_room(const struct orr_execution *execution, const struct orr_executable *executable)
+{
+    return executable->workspace_bytes <= execution->program->workspaces[execution->worker].bytes;
+}
+
 static void note_addresses(const struct orr_execution *execution, struct orr_executable *executable)
 {
     const uint32_t count = execution->segment->noperands;
@@ -25,7 +31,8 @@ static bool is_current(const struct orr_execution *execution,
                        const struct orr_executable *executable)
 {
     const uint32_t count = execution->segment->noperands;
-    return (executable->workspace_bytes == 0 ||
+    return has_room(execution, executable) &&
+           (executable->workspace_bytes == 0 ||
             executable->addresses[count] == workspace_of(execution)) &&
            memcmp((const void *)executable->addresses, (const void *)execution->blocks,
                   count * sizeof(char *)) == 0;
@@ -96,8 +103,7 @@ struct orr_executable *orr_find_executable(struct orr_execution *execution)
         }
     }
     struct orr_executable *latest = replays->recent[0];
-    if (!latest || !can_patch(execution, latest) ||
-        latest->workspace_bytes > execution->program->workspaces[execution->worker].bytes)
+    if (!latest || !can_patch(execution, latest) || !has_room(execution, latest))
         return NULL;
     if (patch(execution, latest)) {
         orr_count(execution->program->graph, ORR_COUNT_PATCHES);
