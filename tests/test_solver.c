@@ -112,7 +112,10 @@ TARGETED(tree_shapes)
     check_system(target, grid_system(2, 40), NATURAL);   /* a band */
     check_system(target, grid_system(2, 200), trial);    /* enough tiles for memory to be reused */
     check_system(target, grid_system(3, 16), trial);
-    check_system(target, star_system(6000, 1), trial);
+    /* The hub's sum of 6,000 terms rounds by about TOLERANCE, more or less with their order. */
+    check_system(target, star_system(6000, 1), (struct trial){ORR_F64, 2, 4 * TOLERANCE, ""});
+    check_system(target, star_system(6000, 1),
+                 (struct trial){ORR_F64, 2, TOLERANCE, "refinement=iterative"});
     check_system(target, star_system(500, 140), trial);
 }
 
