@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <time.h>
 
 #ifdef ORR_HAVE_CUDA
 #include <cuda_runtime_api.h>
@@ -263,6 +264,64 @@ static void an_external_operator_overlaps_other_work(void)
     }
 }
 
+static int sends;
+static time_t deadline;
+
+static orr_status send_at_once(orr_invocation *call)
+{
+    sends++;
+    orr_invocation_complete(call);
+    return ORR_OK;
+}
+
+/* As if the other side answered only once it had been sent something. */
+static orr_status receive_after_a_send(orr_invocation *call)
+{
+    if (sends > 0) {
+        sends--;
+        orr_invocation_complete(call);
+    }
+    return time(NULL) > deadline ? ORR_EIO : ORR_OK;
+}
+
+/* Packing and unpacking are short enough to share a segment, and the boxes a block. The exchanges
+ * form a chain. */
+static void nothing_is_held_back_behind_an_external_operator(void)
+{
+    enum { EXCHANGES = 70, RUNS = 5, SECONDS_TO_HANG = 120 };
+    const orr_access writes = ORR_READ_WRITE, reads = ORR_READ;
+    for (const char *const *device = devices(); *device; device++) {
+        orr_context *context = context_from("device=%s", *device);
+        orr_graph *graph = graph_in(context);
+        orr_array *state = words(context, 1), *edge = words(context, 1), *boxes = words(context, 2),
+                  *inbox, *outbox;
+        OK(orr_array_slice(boxes, 0, 0, 1, &inbox));
+        OK(orr_array_slice(boxes, 0, 1, 1, &outbox));
+        orr_custom *receive, *send;
+        OK(orr_custom_create_external("receive", receive_after_a_send, receive_after_a_send,
+                                      &receive));
+        OK(orr_custom_create_external("send", send_at_once, refuse, &send));
+        for (int i = 0; i < EXCHANGES; i++) {
+            OK(orr_apply(graph, receive, 1, &inbox, &writes, NULL, 0));
+            add_mock(graph, (struct mock){0}, state, edge);
+            add_mock(graph, (struct mock){0}, edge, outbox);
+            OK(orr_apply(graph, send, 1, &outbox, &reads, NULL, 0));
+            add_mock(graph, COUNT, inbox, state);
+        }
+        deadline = time(NULL) + SECONDS_TO_HANG;
+        run_times(graph, RUNS);
+        uint32_t wanted = 0;
+        for (int i = 0; i < RUNS * EXCHANGES; i++)
+            wanted = 3 * wanted + 1;
+        CHECK(word_of(state, 0) == wanted, "%s: another value", *device);
+        orr_custom_destroy(receive);
+        orr_custom_destroy(send);
+        orr_graph_destroy(graph);
+        DESTROY(state, edge, boxes, outbox, inbox);
+        orr_context_destroy(context);
+    }
+}
+
 static orr_status complete_at_once(orr_invocation *call)
 {
     exchange.starts++;
@@ -338,5 +397,6 @@ int main(int argc, char **argv)
         CASE(a_callback_runs_on_the_host_in_any_context),
         CASE(a_failing_function_ends_the_run_by_name),
         CASE(an_external_operator_overlaps_other_work),
+        CASE(nothing_is_held_back_behind_an_external_operator),
         CASE(an_external_operator_obeys_edges_faults_and_loops), CASE(bad_operators_are_refused));
 }

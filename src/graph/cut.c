@@ -4,7 +4,8 @@
  * segment no earlier than those of its predecessors, or begins a new one; so segments are convex,
  * and numbered in an order in which they can run. A step joins unless that would hold back work
  * that another worker could be doing by more than a few task overheads. Only modelled times are
- * used, so that every process cuts alike.
+ * used, so that every process cuts alike. An external operator may take any time, or wait for
+ * other work, so only steps that follow the same ones share a segment.
  *
  * Those delays add up along a path, so that many short steps side by side may all end on one
  * worker. For cores alone a finer cut is therefore tried too, and kept if it is clearly quicker. So
@@ -21,8 +22,16 @@
  */
 static const double WORTH_MORE_TASKS = 0.2;
 
+/* The external steps that a step follows: the last of them by its count from 1, and a bit for that
+ * and for each of the 63 before it. */
+struct externals {
+    uint32_t last;
+    uint64_t recent;
+};
+
 struct piece { /* a step */
     double start;
+    struct externals externals;
     double needed; /* when the first successor that cannot share its segment could start */
     uint32_t successors, segment;
     bool after_fault; /* it is, or follows, a fallible step of its segment */
@@ -31,6 +40,7 @@ struct piece { /* a step */
 struct draft { /* a segment */
     double start, finish;
     double needed; /* when another segment first wants one of its results */
+    struct externals externals;
     size_t open_edges;
     uint32_t size, fallible;
     enum orr_arch arch;
@@ -53,15 +63,25 @@ const char *orr_why_alone(const struct orr_step *step)
     return step->apart ? "it is placed on its own" : NULL;
 }
 
+static struct externals unite(struct externals a, struct externals b)
+{
+    const struct externals newer = a.last > b.last ? a : b, older = a.last > b.last ? b : a;
+    const uint32_t gap = newer.last - older.last;
+    return (struct externals){newer.last, newer.recent | (gap < 64 ? older.recent << gap : 0)};
+}
+
 /* `delay` is what it takes to begin each step. */
 static void find_start_times(struct cutter *cutter, double delay)
 {
     const struct orr_program *program = cutter->program;
+    uint32_t externals = 0;
     for (size_t i = 0; i < program->nsteps; i++) {
         const struct orr_step *step = &program->steps[i];
         const struct orr_predecessor *before = orr_predecessors(program, step);
         struct piece *piece = &cutter->pieces[i];
         *piece = (struct piece){.needed = INFINITY, .segment = ORR_NONE};
+        if (step->op->traits & ORR_EXTERNAL)
+            piece->externals = (struct externals){++externals, 1};
         for (uint32_t p = 0; p < step->npredecessors; p++)
             piece->start =
                 fmax(piece->start, cutter->pieces[before[p].step].start +
@@ -70,6 +90,7 @@ static void find_start_times(struct cutter *cutter, double delay)
         for (uint32_t p = 0; p < step->npredecessors; p++) {
             struct piece *earlier = &cutter->pieces[before[p].step];
             earlier->successors++;
+            piece->externals = unite(piece->externals, earlier->externals);
             if (orr_why_alone(step) ||
                 orr_step_arch(step) != orr_step_arch(&program->steps[before[p].step]))
                 earlier->needed = fmin(earlier->needed, piece->start);
@@ -111,6 +132,9 @@ static const char *why_not(const struct cutter *cutter, uint32_t index, uint32_t
     const enum orr_arch arch = orr_step_arch(step);
     if (draft->alone || draft->arch != arch || !orr_pins_agree(draft->pin, step->pin))
         return "it follows a task of another kind";
+    if (draft->externals.last != piece->externals.last ||
+        draft->externals.recent != piece->externals.recent)
+        return "it follows other external operators than the segment before";
 
     const struct inputs inputs = inputs_of(cutter, step, segment);
     if (arch == ORR_CUDA && inputs.after_fault && !(step->op->traits & ORR_GATED))
@@ -205,6 +229,7 @@ static void assign_segments(struct cutter *cutter, struct orr_cut *cut)
             cut->reasons[segment] = reason;
             cutter->drafts[segment] = (struct draft){.start = cutter->pieces[index].start,
                                                      .needed = INFINITY,
+                                                     .externals = cutter->pieces[index].externals,
                                                      .arch = orr_step_arch(step),
                                                      .alone = orr_why_alone(step) != NULL};
             if (!orr_why_alone(step))
