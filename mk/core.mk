@@ -129,7 +129,7 @@ check_PROGRAMS += \
 	tests/test_starpu_settings \
 	tests/test_vector
 tests_test_starpu_settings_LDFLAGS = -export-dynamic
-script_tests += tests/test_layers.sh tests/test_split_gpu.sh
+script_tests += tests/test_layers.sh tests/test_one_worker.sh tests/test_split_gpu.sh
 EXTRA_DIST += tests/test_layers.py
 
 if HAVE_CUDA

@@ -21,7 +21,7 @@ static const struct orr_policy policies[] = {
     {"dmdap", .prefetches = true},
     {"heteroprio", .prefetches = true, .start = orr_heteroprio_start},
     {.name = "random"},
-    {"pheft", .forms_teams = true},
+    {"pheft", .prefetches = true, .forms_teams = true},
     {"modular-dmda", .prefetches = true},
     {"modular-dmdap", .prefetches = true},
     {"modular-dmdar", .prefetches = true},
