@@ -41,6 +41,7 @@ library_sources += \
 	src/graph/in_place.c src/graph/in_place.h \
 	src/graph/lanes.c src/graph/lanes.h \
 	src/graph/live.c src/graph/live.h \
+	src/graph/load.h \
 	src/graph/lower.c \
 	src/graph/memo.c src/graph/memo.h \
 	src/graph/names.c \

@@ -30,6 +30,10 @@ blocks_are_evicted_while_an_array_is_cut_anew() {
     on_dummies 1 test_reblock
 }
 
+two_full_gpus_exchange_blocks() {
+    on_dummies 2 test_paging two_full_gpus_exchange_blocks
+}
+
 a_capture_is_not_replayed_in_a_smaller_workspace() {
     on_dummies 1 test_workspace
 }
@@ -49,6 +53,7 @@ a_recording_has_the_times_of_direct_launches() {
 check each_cuda_call_fails_in_turn
 check a_copy_between_blocks_fails
 check blocks_are_evicted_while_an_array_is_cut_anew
+check two_full_gpus_exchange_blocks
 check a_capture_is_not_replayed_in_a_smaller_workspace
 check each_host_allocation_fails_beside_a_gpu
 check every_policy_runs_on_gpus_and_cores

@@ -11,7 +11,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-enum { WORDS = 1 << 16, BYTES = 4 * WORDS, LINKS = 12, TASKS = 4 * LINKS };
+enum { WORDS = 1 << 16, BYTES = 4 * WORDS, LINKS = 12, TASKS = 4 * LINKS, SECONDS_TO_HANG = 120 };
 
 static const char *scratch(void)
 {
@@ -279,6 +279,39 @@ static void every_allocation_may_fail(void)
     }
 }
 
+/* Each GPU fills most of its room with a block that the other then wants. */
+static void two_full_gpus_exchange_blocks(void)
+{
+    if (gpu_count() < 2)
+        skip("it needs two GPUs");
+    orr_context *context = context_from("device=cuda memory_limit=%d", 3 * BYTES + 64);
+    orr_graph *graph = graph_in(context);
+    orr_array *zero = words(context, 1), *made[2], *copied[2];
+    for (int gpu = 0; gpu < 2; gpu++) {
+        made[gpu] = homeless_words(context, INT64_C(2) * WORDS);
+        add_mock(graph, (struct mock){.salt = 1 + gpu, .placement = ORR_ON_DEVICE(gpu)}, zero,
+                 made[gpu]);
+    }
+    for (int gpu = 0; gpu < 2; gpu++) {
+        copied[gpu] = homeless_words(context, WORDS);
+        add_mock(graph, (struct mock){.placement = ORR_ON_DEVICE(gpu)}, made[1 - gpu], copied[gpu]);
+        OK(orr_graph_depend(graph, gpu, 2 + gpu));
+    }
+    alarm(SECONDS_TO_HANG);
+    for (int run = 0; run < 50; run++)
+        OK(orr_graph_run(graph));
+    OK(orr_graph_wait(graph));
+    alarm(0);
+    CHECK(is_paged(graph) && peak_of(context) <= 3 * BYTES + 64 &&
+              context_fact(context, ORR_CONTEXT_PEER_BYTES) > 0,
+          "it was resident, went over its limit, or copied nothing between the GPUs");
+    CHECK(!gpus_compute() || (word_of(copied[0], 0) == 10 && word_of(copied[1], WORDS - 1) == 5),
+          "the blocks were not exchanged");
+    orr_graph_destroy(graph);
+    DESTROY(zero, made[0], made[1], copied[0], copied[1]);
+    orr_context_destroy(context);
+}
+
 /* Room for two arrays and workspace, and on the host for cutting both anew. */
 static void random_graphs(void)
 {
@@ -325,15 +358,15 @@ static void pinned_memory_is_used_again_but_never_shared(void)
 
 int main(int argc, char **argv)
 {
-    return RUN_CASES(argc, argv, CASE(blocks_spill_and_the_limit_holds),
-                     CASE(a_limit_below_the_least_is_refused_with_the_figure),
-                     CASE(without_scratch_the_host_frees_temporaries_early),
-                     CASE(a_graph_that_fits_stays_hot_and_moves_nothing),
-                     CASE(a_graph_is_paged_only_while_there_is_no_room),
-                     CASE(a_new_array_pushes_blocks_out),
-                     CASE(a_paged_run_goes_on_with_no_one_waiting),
-                     CASE(slices_of_an_array_larger_than_a_gpu_pass_through_it),
-                     CASE(a_full_disk_fails_the_run_and_the_next_succeeds),
-                     CASE(a_bad_scratch_folder_is_refused), CASE(every_allocation_may_fail),
-                     CASE(pinned_memory_is_used_again_but_never_shared), CASE(random_graphs));
+    return RUN_CASES(
+        argc, argv, CASE(blocks_spill_and_the_limit_holds),
+        CASE(a_limit_below_the_least_is_refused_with_the_figure),
+        CASE(without_scratch_the_host_frees_temporaries_early),
+        CASE(a_graph_that_fits_stays_hot_and_moves_nothing),
+        CASE(a_graph_is_paged_only_while_there_is_no_room), CASE(a_new_array_pushes_blocks_out),
+        CASE(a_paged_run_goes_on_with_no_one_waiting),
+        CASE(slices_of_an_array_larger_than_a_gpu_pass_through_it),
+        CASE(two_full_gpus_exchange_blocks), CASE(a_full_disk_fails_the_run_and_the_next_succeeds),
+        CASE(a_bad_scratch_folder_is_refused), CASE(every_allocation_may_fail),
+        CASE(pinned_memory_is_used_again_but_never_shared), CASE(random_graphs));
 }

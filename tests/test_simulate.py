@@ -179,6 +179,15 @@ def test_what_does_not_fit_is_paged_or_refused():
     assert simulate(platform(gpu_gb=3.5))["bytes_moved"] == 0
 
 
+def test_two_full_gpus_take_turns_to_exchange_blocks():
+    made = [step(cuda=1, gpu=g, accesses=[[g, 0, GB, "w"]]) for g in range(2)]
+    used = [step(cuda=1, gpu=1 - g, accesses=[[g, 0, GB, "r"]], after=[0, 1]) for g in range(2)]
+    record(made + used, [{"bytes": GB, "home": "none"}] * 2)
+    outcome = simulate(platform("h100x2", gpu_gb=1.5), "--runs", 1)
+    assert outcome["paged"] and outcome["peak_bytes"]["gpus"] == [GB, GB], outcome
+    assert 3 < outcome["makespan"] < 3.2, outcome
+
+
 def test_a_recording_is_cut_again_for_other_workers():
     one = {"apart": False, "capturable": True, "segment": 0, "modelled": {"cuda": 0.1}}
     record([step(cuda=0.1, after=[i - 4] if i >= 4 else [], **one) for i in range(12)], gpus=1)

@@ -6,6 +6,7 @@ cases=(
     "test_solver forced_parts_on_all_workers every_front_a_part"
     "test_random_graphs on_gpus"
     "test_resume"
+    "test_paging two_full_gpus_exchange_blocks"
     "test_cuda_faults an_array_cut_anew"
     "test_control"
     "test_inspect.sh the_peaks_on_the_gpus_that_are_here the_peaks_on_several_gpus_do_not_creep"

@@ -3,11 +3,14 @@
 #include "graph/address_map.h"
 #include "graph/budget.h"
 #include "graph/execute.h"
+#include "graph/load.h"
 #include "runtime/alloc.h"
 #include "runtime/context.h"
 #include "runtime/layout.h"
 
 #include <stdlib.h>
+
+_Static_assert((int)ORR_MAX_GPUS <= ORR_LOAD_DEVICES, "a bit and a load for each GPU");
 
 /* A block that the run uses. */
 struct page {
@@ -18,14 +21,14 @@ struct page {
     uint32_t uses, writes;
     /* As the run goes. */
     uint32_t holders, uses_ended, writes_ended;
-    bool charged;
+    uint32_t charged_on; /* a set of devices */
 };
 
 /* A segment. */
 struct lodger {
     size_t first_use;
-    size_t extra;   /* for its workspace, and for cutting its buffers into other blocks */
-    bool on_device; /* and not a core beside the GPUs */
+    size_t extra;     /* for its workspace, and for cutting its buffers into other blocks */
+    uint32_t devices; /* where it may run: none, if on a core beside the GPUs */
 };
 
 struct orr_pager {
@@ -37,7 +40,8 @@ struct orr_pager {
     bool spills;        /* a block that no task in flight uses can be evicted */
     bool writes_behind; /* much will be, so copies are made before they are needed */
     bool open;
-    size_t window, charged;
+    size_t room; /* on each device */
+    struct orr_load load;
     uint32_t in_flight;
 };
 
@@ -51,14 +55,30 @@ static uint32_t operands_of(const struct orr_pager *pager, uint32_t segment)
     return pager->schedule->segments[segment].noperands;
 }
 
-static size_t cost_of(const struct orr_pager *pager, uint32_t segment)
+/* The devices that a page is yet to be charged on, if a task is to use it. Once it is charged, it
+ * gains copies only where it is. */
+static uint32_t devices_to_charge(const struct orr_pager *pager, const struct lodger *lodger,
+                                  const struct page *page)
 {
-    size_t bytes = pager->lodgers[segment].extra;
+    const orr_context *context = pager->schedule->program->graph->context;
+    uint32_t devices = lodger->devices;
+    for (int i = 0; lodger->devices && !page->charged_on && i < orr_context_devices(context); i++)
+        if (!(devices >> i & 1) &&
+            orr_block_has_memory_on(page->block, orr_context_node(context, i)))
+            devices |= UINT32_C(1) << i;
+    return devices & ~page->charged_on;
+}
+
+static bool has_room_for(const struct orr_pager *pager, uint32_t segment)
+{
+    const struct lodger *lodger = &pager->lodgers[segment];
+    struct orr_load load = pager->load;
+    orr_load_add(&load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         const struct page *page = page_at(pager, segment, i);
-        bytes += page->charged ? 0 : page->bytes;
+        orr_load_add(&load, devices_to_charge(pager, lodger, page), page->bytes);
     }
-    return pager->lodgers[segment].on_device ? bytes : 0;
+    return orr_load_greatest(&load) <= pager->room;
 }
 
 /* Two operands that are only read may be one page. */
@@ -66,14 +86,13 @@ static void charge(struct orr_pager *pager, uint32_t segment)
 {
     const struct lodger *lodger = &pager->lodgers[segment];
     pager->in_flight++;
-    pager->charged += lodger->on_device ? lodger->extra : 0;
+    orr_load_add(&pager->load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         struct page *page = page_at(pager, segment, i);
+        const uint32_t devices = devices_to_charge(pager, lodger, page);
         page->holders++;
-        if (lodger->on_device && !page->charged) {
-            page->charged = true;
-            pager->charged += page->bytes;
-        }
+        page->charged_on |= devices;
+        orr_load_add(&pager->load, devices, page->bytes);
     }
 }
 
@@ -86,15 +105,15 @@ static void refund(struct orr_pager *pager, uint32_t segment)
 {
     const struct lodger *lodger = &pager->lodgers[segment];
     pager->in_flight--;
-    pager->charged -= lodger->on_device ? lodger->extra : 0;
+    orr_load_remove(&pager->load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         struct page *page = page_at(pager, segment, i);
         page->holders--;
         page->uses_ended++;
         page->writes_ended += pager->schedule->segments[segment].operands[i].writes;
-        if (page->charged && page->holders == 0 && (pager->spills || is_spent(page))) {
-            page->charged = false;
-            pager->charged -= page->bytes;
+        if (page->holders == 0 && (pager->spills || is_spent(page))) {
+            orr_load_remove(&pager->load, page->charged_on, page->bytes);
+            page->charged_on = 0;
         }
     }
 }
@@ -166,13 +185,16 @@ static bool list_pages(struct orr_pager *pager)
 {
     const struct orr_schedule *schedule = pager->schedule;
     const bool gpus = schedule->program->machine.workers[ORR_CUDA] > 0;
+    const int devices = orr_context_devices(schedule->program->graph->context);
     if (!(pager->lodgers = orr_calloc(schedule->nsegments, sizeof *pager->lodgers)))
         return false;
     size_t uses = 0;
     for (uint32_t i = 0; i < schedule->nsegments; uses += operands_of(pager, i++)) {
         const struct orr_step *step = step_of(schedule, i);
-        pager->lodgers[i] = (struct lodger){uses, orr_planned_workspace(step),
-                                            !gpus || step->where & ORR_ON_CUDA || step->pin};
+        const bool on_device = !gpus || step->where & ORR_ON_CUDA || step->pin;
+        pager->lodgers[i] =
+            (struct lodger){uses, orr_planned_workspace(step),
+                            on_device ? orr_devices_for(step->pin - 1, devices) : 0};
     }
     struct maps maps = {0};
     bool fine = (pager->page_of = orr_malloc(uses, sizeof *pager->page_of)) != NULL;
@@ -196,7 +218,8 @@ static struct orr_needs find_needs(struct orr_pager *pager)
             passing += page->temporary && page->uses_ended == 0 ? page->block->bytes : 0;
         }
         charge(pager, i);
-        needs.least = pager->charged > needs.least ? pager->charged : needs.least;
+        const size_t load = orr_load_greatest(&pager->load);
+        needs.least = load > needs.least ? load : needs.least;
         needs.passing = passing > needs.passing ? passing : needs.passing;
         refund(pager, i);
         for (uint32_t j = 0; j < operands_of(pager, i); j++)
@@ -214,7 +237,6 @@ static struct orr_needs find_needs(struct orr_pager *pager)
     return needs;
 }
 
-/* A GPU fetches for one task at a time, so each of several may be given a window of its own. */
 orr_status orr_pager_create(struct orr_schedule *schedule, struct orr_pager **out)
 {
     const orr_context *context = schedule->program->graph->context;
@@ -226,11 +248,11 @@ orr_status orr_pager_create(struct orr_schedule *schedule, struct orr_pager **ou
     if (!pager || !list_pages(pager))
         return orr_fail(ORR_ENOMEM, "no memory to page %u tasks", schedule->nsegments);
     const struct orr_needs needs = find_needs(pager);
-    const orr_status status = orr_budget_open(schedule->program, &needs, &pager->window);
+    const orr_status status = orr_budget_open(schedule->program, &needs, &pager->room);
     pager->open = status == ORR_OK;
-    pager->window *= (size_t)orr_context_devices(context);
     pager->writes_behind =
-        context->machine.workers[ORR_CUDA] > 0 && needs.lasting + needs.passing > pager->window;
+        context->machine.workers[ORR_CUDA] > 0 &&
+        needs.lasting + needs.passing > pager->room * (size_t)orr_context_devices(context);
     return status;
 }
 
@@ -258,7 +280,7 @@ void orr_pager_destroy(struct orr_pager *pager)
 
 bool orr_pager_admit(struct orr_pager *pager, uint32_t segment)
 {
-    if (pager->in_flight > 0 && pager->charged + cost_of(pager, segment) > pager->window)
+    if (pager->in_flight > 0 && !has_room_for(pager, segment))
         return false;
     charge(pager, segment);
     struct orr_block *workspace = &pager->schedule->segments[segment].workspace;

@@ -1,9 +1,9 @@
 /* The memory of a paged run.
  *
- * Each step is a task, and tasks are admitted in order, as long as all that those in flight use
- * fits at once. Whatever else a device holds can then be evicted, so no task waits for ever. A
- * temporary, or a step's workspace, exists only from its first task to its last.
- * All of these need the context's lock. */
+ * Each step is a task, and tasks are admitted in order, as long as the load of those in flight
+ * fits on each device. Whatever else a device holds can then be evicted, so no task waits for ever.
+ * A temporary, or a step's workspace, exists only from its first task to its last. All of these
+ * need the context's lock. */
 #ifndef ORR_GRAPH_PAGER_H
 #define ORR_GRAPH_PAGER_H
 

@@ -219,6 +219,11 @@ bool orr_block_is_on(const struct orr_block *block, int node)
     return valid;
 }
 
+bool orr_block_has_memory_on(const struct orr_block *block, int node)
+{
+    return starpu_data_test_if_allocated_on_node(block->handle, (unsigned)node);
+}
+
 char *orr_block_pointer(const void *interface)
 {
     return ((const struct replica *)interface)->allocation.memory;

@@ -39,6 +39,9 @@ void orr_block_acquire(starpu_data_handle_t handle, int node, enum starpu_data_a
 /* Whether the block is up to date on a node. */
 bool orr_block_is_on(const struct orr_block *block, int node);
 
+/* Whether it takes room on a node, up to date or not. */
+bool orr_block_has_memory_on(const struct orr_block *block, int node);
+
 /* StarPU's number for the blocks' interface. */
 enum starpu_data_interface_id orr_block_interface(void);
 

@@ -100,7 +100,7 @@ size_t orr_buffer_absent_bytes(const struct orr_buffer *buffer, int node)
     size_t bytes = buffer->home_node == node ? 0 : buffer->bytes;
     for (int i = 0; bytes > 0 && buffer->current && i < buffer->current->nblocks; i++) {
         const struct orr_block *block = &buffer->current->blocks[i];
-        if (starpu_data_test_if_allocated_on_node(block->handle, (unsigned)node))
+        if (orr_block_has_memory_on(block, node))
             bytes -= block->bytes;
     }
     return bytes;

@@ -2,6 +2,7 @@
 #include "simulate/play.h"
 
 #include "graph/cost.h"
+#include "graph/load.h"
 #include "runtime/alloc.h"
 #include "runtime/policies/outlook.h"
 #include "runtime/policies/table.h"
@@ -20,7 +21,8 @@ enum { SETTLED_RUNS = 50, SPARED_FRACTION = 16 };
 struct lodging { /* of a block */
     starpu_data_handle_t handle;
     bool written;
-    uint32_t holders; /* tasks in flight */
+    uint32_t holders;    /* tasks in flight */
+    uint32_t charged_on; /* a set of GPUs */
 };
 
 struct job { /* a task in the present run */
@@ -41,7 +43,8 @@ struct player {
     struct lodging *lodgings;
     struct job *jobs;
     struct starpu_task **tasks;
-    size_t room, charged; /* on one device; of the blocks of tasks in flight */
+    size_t room, fixed; /* on one device; of that, what cannot be evicted */
+    struct orr_load load;
     uint32_t in_flight;
     double last_end;
     starpu_sem_t ended;
@@ -120,15 +123,65 @@ static struct starpu_codelet codelet = {.name = "segment",
                                         .nbuffers = STARPU_VARIABLE_NBUFFERS,
                                         .model = &model};
 
-/* The bytes of a task's blocks that no more than `holders` tasks in flight use. */
-static size_t bytes_of(const struct player *player, const struct task *task, uint32_t holders)
+static size_t bytes_of(const struct player *player, const struct task *task)
 {
     size_t bytes = 0;
-    for (const struct operand *operand = task->operands; operand < task->operands + task->noperands;
-         operand++)
-        if (player->lodgings[operand->block].holders <= holders)
-            bytes += player->scenario->blocks[operand->block].bytes;
+    for (uint32_t i = 0; i < task->noperands; i++)
+        bytes += player->scenario->blocks[task->operands[i].block].bytes;
     return bytes;
+}
+
+static uint32_t devices_to_charge(const struct player *player, const struct task *task,
+                                  uint32_t block)
+{
+    const struct lodging *lodging = &player->lodgings[block];
+    if (player->gpus > 0 && !task->runs_on[ORR_CUDA])
+        return 0;
+    uint32_t devices = player->gpus > 1 ? orr_devices_for(task->gpu, player->gpus) : 1;
+    for (int gpu = 0; !lodging->charged_on && gpu < player->gpus; gpu++)
+        if (starpu_data_test_if_allocated_on_node(
+                lodging->handle, starpu_worker_get_memory_node((unsigned)player->workers[gpu])))
+            devices |= UINT32_C(1) << gpu;
+    return devices & ~lodging->charged_on;
+}
+
+static bool has_room_for(const struct player *player, const struct task *task)
+{
+    struct orr_load load = player->load;
+    for (uint32_t i = 0; i < task->noperands; i++) {
+        const uint32_t block = task->operands[i].block;
+        orr_load_add(&load, devices_to_charge(player, task, block),
+                     player->scenario->blocks[block].bytes);
+    }
+    return player->fixed + orr_load_greatest(&load) <= player->room;
+}
+
+static void admit(struct player *player, const struct task *task)
+{
+    while (player->in_flight > 0 && !has_room_for(player, task))
+        starpu_sem_wait(&player->ended);
+    player->in_flight++;
+    for (uint32_t i = 0; i < task->noperands; i++) {
+        const uint32_t block = task->operands[i].block;
+        const uint32_t devices = devices_to_charge(player, task, block);
+        player->lodgings[block].holders++;
+        player->lodgings[block].charged_on |= devices;
+        orr_load_add(&player->load, devices, player->scenario->blocks[block].bytes);
+    }
+}
+
+static void retire(struct player *player, const struct task *task)
+{
+    player->in_flight--;
+    for (uint32_t i = 0; i < task->noperands; i++) {
+        const uint32_t block = task->operands[i].block;
+        struct lodging *lodging = &player->lodgings[block];
+        if (--lodging->holders > 0)
+            continue;
+        orr_load_remove(&player->load, lodging->charged_on, player->scenario->blocks[block].bytes);
+        lodging->charged_on = 0;
+    }
+    starpu_sem_post(&player->ended);
 }
 
 static void note_end(void *argument)
@@ -139,12 +192,8 @@ static void note_end(void *argument)
     job->worker = index_of(player, starpu_worker_get_id());
     if (job->task->captured && job->worker < player->gpus)
         job->captured_on |= 1U << job->worker;
-    player->charged -= bytes_of(player, job->task, 1);
-    for (uint32_t i = 0; i < job->task->noperands; i++)
-        player->lodgings[job->task->operands[i].block].holders--;
-    player->in_flight--;
     if (player->scenario->paged)
-        starpu_sem_post(&player->ended);
+        retire(player, job->task);
 }
 
 static struct starpu_task *create_task(const struct player *player, struct job *job)
@@ -169,21 +218,12 @@ static struct starpu_task *create_task(const struct player *player, struct job *
     return task->dyn_handles && task->dyn_modes ? task : NULL;
 }
 
-static void admit(struct player *player, const struct task *task)
-{
-    const size_t window = player->room * (size_t)(player->gpus ? player->gpus : 1);
-    while (player->scenario->paged && player->in_flight > 0 &&
-           player->charged + bytes_of(player, task, 0) > window)
-        starpu_sem_wait(&player->ended);
-    player->charged += bytes_of(player, task, 0);
-    player->in_flight++;
-}
-
 static orr_status submit(struct player *player, uint32_t index)
 {
     const struct task *planned = player->jobs[index].task;
     struct starpu_task *task = player->tasks[index];
-    admit(player, planned);
+    if (player->scenario->paged)
+        admit(player, planned);
     for (uint32_t i = 0; i < planned->noperands; i++) {
         const struct operand *operand = &planned->operands[i];
         struct lodging *lodging = &player->lodgings[operand->block];
@@ -192,7 +232,6 @@ static orr_status submit(struct player *player, uint32_t index)
                              : operand->writes                    ? STARPU_RW
                                                                   : STARPU_R;
         lodging->written = true;
-        lodging->holders++;
     }
     if (!player->jobs[index].direct)
         starpu_sleep((float)player->request->platform.submit);
@@ -331,16 +370,16 @@ static bool show_graph(struct player *player)
 static orr_status lodge_blocks(struct player *player)
 {
     const struct scenario *scenario = player->scenario;
-    size_t fixed = 0;
     for (uint32_t i = 0; i < scenario->nblocks; i++) {
         const struct block *block = &scenario->blocks[i];
         const int home = home_of(player, block->buffer);
-        player->lodgings[i] = (struct lodging){memories_register(block->bytes, home), home >= 0, 0};
-        fixed += home > STARPU_MAIN_RAM ? block->bytes : 0;
+        player->lodgings[i] =
+            (struct lodging){.handle = memories_register(block->bytes, home), .written = home >= 0};
+        player->fixed += home > STARPU_MAIN_RAM ? block->bytes : 0;
     }
     for (uint32_t i = 0; i < scenario->ntasks; i++) {
         const struct task *task = &scenario->tasks[i];
-        const size_t needed = fixed + bytes_of(player, task, 0);
+        const size_t needed = player->fixed + bytes_of(player, task);
         player->jobs[i] = (struct job){.player = player, .task = task};
         if (scenario->paged && task->runs_on[ORR_CUDA] && needed > player->room)
             return orr_fail(ORR_ENOMEM,
