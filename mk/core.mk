@@ -135,7 +135,7 @@ EXTRA_DIST += tests/test_layers.py
 
 if HAVE_CUDA
 test_support_sources += tests/mock_kernel.cu
-check_PROGRAMS += tests/test_replay tests/test_workspace
+check_PROGRAMS += tests/test_replay tests/test_short_host tests/test_workspace
 check_LTLIBRARIES += tests/split_gpu.la
 tests_split_gpu_la_LDFLAGS = -module -avoid-version -shared -rpath /nowhere
 tests_split_gpu_la_LIBADD = $(CUDA_LIBS)

@@ -34,6 +34,10 @@ two_full_gpus_exchange_blocks() {
     on_dummies 2 test_paging two_full_gpus_exchange_blocks
 }
 
+blocks_pass_through_a_short_host() {
+    on_dummies 1 test_short_host && on_dummies 2 test_short_host
+}
+
 a_capture_is_not_replayed_in_a_smaller_workspace() {
     on_dummies 1 test_workspace
 }
@@ -54,6 +58,7 @@ check each_cuda_call_fails_in_turn
 check a_copy_between_blocks_fails
 check blocks_are_evicted_while_an_array_is_cut_anew
 check two_full_gpus_exchange_blocks
+check blocks_pass_through_a_short_host
 check a_capture_is_not_replayed_in_a_smaller_workspace
 check each_host_allocation_fails_beside_a_gpu
 check every_policy_runs_on_gpus_and_cores

@@ -204,9 +204,10 @@ static orr_status check_scratch(const orr_context *context, size_t spilled)
                     wanted, available);
 }
 
-/* What leaves the GPUs goes to the host, and passes through it on its way to the disk. */
+/* What leaves the GPUs goes to the host, and passes through it to and from the disk. Room is kept
+ * for a block that is on its way out while others wait to come in. */
 static orr_status open_host(const orr_context *context, const struct orr_needs *needs,
-                            size_t spilled)
+                            size_t spilled, size_t *staged)
 {
     struct orr_account *account = context->account;
     const size_t fixed = account->nodes[STARPU_MAIN_RAM].fixed;
@@ -217,10 +218,11 @@ static orr_status open_host(const orr_context *context, const struct orr_needs *
     if (plus(fixed, spilled) <= capacity)
         return ORR_OK;
     const size_t needed =
-        plus(fixed, account->scratch ? plus(needs->least, needs->least) : spilled);
+        plus(fixed, account->scratch ? plus(needs->staged, needs->staged) : spilled);
     if (needed > capacity)
         return refuse(context, STARPU_MAIN_RAM, needed, capacity);
     account->nodes[STARPU_MAIN_RAM].ceiling = capacity;
+    *staged = capacity - fixed - needs->staged;
     return check_scratch(context, spilled);
 }
 
@@ -245,18 +247,20 @@ static orr_status open_devices(const orr_context *context, const struct orr_need
 
 /* Clean copies stay where they were evicted to, so that place may come to hold everything. */
 orr_status orr_budget_open(const struct orr_program *program, const struct orr_needs *needs,
-                           size_t *room)
+                           struct orr_allowance *allowance)
 {
     orr_context *context = program->graph->context;
     const bool gpus = context->machine.workers[ORR_CUDA] > 0;
     const size_t total = plus(needs->lasting, needs->passing);
+    allowance->staged = SIZE_MAX;
     context->paged_runs++;
     orr_memory_begin_paging(context->account, gpus);
     orr_status status = open_devices(
         context, needs,
-        plus(growth_on(program, orr_context_node(context, 0)), plus(total, needs->least)), room);
-    if (status == ORR_OK && total / (size_t)orr_context_devices(context) > *room)
-        status = gpus                        ? open_host(context, needs, total)
+        plus(growth_on(program, orr_context_node(context, 0)), plus(total, needs->least)),
+        &allowance->device);
+    if (status == ORR_OK && total / (size_t)orr_context_devices(context) > allowance->device)
+        status = gpus                        ? open_host(context, needs, total, &allowance->staged)
                  : context->account->scratch ? check_scratch(context, total)
                                              : ORR_OK;
     if (status != ORR_OK)

@@ -29,15 +29,22 @@ orr_status orr_budget_fits(struct orr_program *program, bool *fits);
 /* What a paged run will take, in bytes. */
 struct orr_needs {
     size_t least;   /* on a device at once, beyond what is fixed there */
+    size_t staged;  /* on the host at once, of what one task uses and has no home there */
     size_t lasting; /* of buffers that outlive the run, and have no home */
     size_t absent;  /* of those, not yet anywhere */
     size_t passing; /* of temporaries at once, if its tasks ran one by one */
 };
 
-/* The bytes that its tasks in flight may have on each device; or ORR_ENOMEM, with the figure.
- * From then on blocks are evicted beyond that, until orr_budget_close. */
+/* The bytes that a paged run's tasks in flight may have. */
+struct orr_allowance {
+    size_t device; /* on each */
+    size_t staged; /* on a host that spills what leaves its GPUs; otherwise SIZE_MAX */
+};
+
+/* ORR_ENOMEM, with the figure, if one task would not fit. From then on blocks are evicted beyond
+ * the allowance, until orr_budget_close. */
 orr_status orr_budget_open(const struct orr_program *program, const struct orr_needs *needs,
-                           size_t *room);
+                           struct orr_allowance *allowance);
 void orr_budget_close(const struct orr_program *program);
 
 /* Whether a buffer can be lent to the caller on a node that is not its home. */

@@ -40,8 +40,9 @@ struct orr_pager {
     bool spills;        /* a block that no task in flight uses can be evicted */
     bool writes_behind; /* much will be, so copies are made before they are needed */
     bool open;
-    size_t room; /* on each device */
+    struct orr_allowance allowance;
     struct orr_load load;
+    size_t staged; /* what the tasks in flight may hold down on the host */
     uint32_t in_flight;
 };
 
@@ -69,16 +70,24 @@ static uint32_t devices_to_charge(const struct orr_pager *pager, const struct lo
     return devices & ~page->charged_on;
 }
 
+static size_t bytes_to_stage(const struct page *page)
+{
+    const bool at_home = page->layout->buffer->home_node == STARPU_MAIN_RAM;
+    return at_home || page->holders > 0 ? 0 : page->block->bytes;
+}
+
 static bool has_room_for(const struct orr_pager *pager, uint32_t segment)
 {
     const struct lodger *lodger = &pager->lodgers[segment];
     struct orr_load load = pager->load;
+    size_t staged = pager->staged + lodger->extra;
     orr_load_add(&load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         const struct page *page = page_at(pager, segment, i);
         orr_load_add(&load, devices_to_charge(pager, lodger, page), page->bytes);
+        staged += bytes_to_stage(page);
     }
-    return orr_load_greatest(&load) <= pager->room;
+    return orr_load_greatest(&load) <= pager->allowance.device && staged <= pager->allowance.staged;
 }
 
 /* Two operands that are only read may be one page. */
@@ -86,10 +95,12 @@ static void charge(struct orr_pager *pager, uint32_t segment)
 {
     const struct lodger *lodger = &pager->lodgers[segment];
     pager->in_flight++;
+    pager->staged += lodger->extra;
     orr_load_add(&pager->load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         struct page *page = page_at(pager, segment, i);
         const uint32_t devices = devices_to_charge(pager, lodger, page);
+        pager->staged += bytes_to_stage(page);
         page->holders++;
         page->charged_on |= devices;
         orr_load_add(&pager->load, devices, page->bytes);
@@ -105,10 +116,12 @@ static void refund(struct orr_pager *pager, uint32_t segment)
 {
     const struct lodger *lodger = &pager->lodgers[segment];
     pager->in_flight--;
+    pager->staged -= lodger->extra;
     orr_load_remove(&pager->load, lodger->devices, lodger->extra);
     for (uint32_t i = 0; i < operands_of(pager, segment); i++) {
         struct page *page = page_at(pager, segment, i);
         page->holders--;
+        pager->staged -= bytes_to_stage(page);
         page->uses_ended++;
         page->writes_ended += pager->schedule->segments[segment].operands[i].writes;
         if (page->holders == 0 && (pager->spills || is_spent(page))) {
@@ -220,6 +233,7 @@ static struct orr_needs find_needs(struct orr_pager *pager)
         charge(pager, i);
         const size_t load = orr_load_greatest(&pager->load);
         needs.least = load > needs.least ? load : needs.least;
+        needs.staged = pager->staged > needs.staged ? pager->staged : needs.staged;
         needs.passing = passing > needs.passing ? passing : needs.passing;
         refund(pager, i);
         for (uint32_t j = 0; j < operands_of(pager, i); j++)
@@ -248,11 +262,13 @@ orr_status orr_pager_create(struct orr_schedule *schedule, struct orr_pager **ou
     if (!pager || !list_pages(pager))
         return orr_fail(ORR_ENOMEM, "no memory to page %u tasks", schedule->nsegments);
     const struct orr_needs needs = find_needs(pager);
-    const orr_status status = orr_budget_open(schedule->program, &needs, &pager->room);
+    const orr_status status = orr_budget_open(schedule->program, &needs, &pager->allowance);
     pager->open = status == ORR_OK;
-    pager->writes_behind =
-        context->machine.workers[ORR_CUDA] > 0 &&
-        needs.lasting + needs.passing > pager->room * (size_t)orr_context_devices(context);
+    /* A copy that waits for room on the host would hold down its source, unaccounted. */
+    pager->writes_behind = context->machine.workers[ORR_CUDA] > 0 &&
+                           pager->allowance.staged == SIZE_MAX &&
+                           needs.lasting + needs.passing >
+                               pager->allowance.device * (size_t)orr_context_devices(context);
     return status;
 }
 
