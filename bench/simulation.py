@@ -18,6 +18,7 @@ SHARED = Path(os.environ.get("ORRERY_SHARED", ROOT.parent / "shared"))
 SCRATCH = tempfile.TemporaryDirectory()
 RECORDING = Path(SCRATCH.name, "recording.json")
 
+H100_RESULTS = ROOT / "bench/results/h100"
 # The matrices to whose times src/simulate/model.c is fitted. All others are held out.
 FITTED = ("494_bus", "bcsstk18", "jnlbrng1", "laplace3d:40", "laplace2d:1000", "laplace3d:100")
 WORKLOADS = {
@@ -120,8 +121,8 @@ def main() -> None:
     for device in WORKLOADS:
         here = commands.add_parser(device, help=f"run workloads with device={device}, and simulate")
         here.add_argument("workloads", nargs="*", metavar="WORKLOAD")
-    recorded = commands.add_parser("h100", help="hold the model against bench/results")
-    recorded.add_argument("--results", type=Path, default=ROOT / "bench/results", metavar="DIR")
+    recorded = commands.add_parser("h100", help="hold the model against an H100's times")
+    recorded.add_argument("--results", type=Path, default=H100_RESULTS, metavar="DIR")
     recorded.add_argument("--largest", type=float, default=float("inf"), metavar="ORDER")
     scale = commands.add_parser("scaling", help="factor a matrix on 1 to 8 simulated H100s")
     scale.add_argument("matrix", nargs="?", default="laplace3d:160")
