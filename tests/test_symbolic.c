@@ -242,6 +242,26 @@ static void a_chain_gets_a_short_tree(void)
     free_pattern(&a);
 }
 
+/* Its blocks are fewer than the vertices of a piece that is left whole. Halving the chain three
+ * times leaves an eighth of it and three blocks on a path. */
+static void a_chain_of_blocks_is_dissected(void)
+{
+    enum { BLOCKS = 100, ORDER = 8, N = BLOCKS * ORDER };
+    orr_pattern a = new_pattern(N, (size_t)N * 2 * ORDER);
+    for (int32_t i = 0; i < N; i++)
+        for (int32_t j = i < ORDER ? 0 : (i / ORDER - 1) * ORDER; j <= i; j++)
+            add(&a, i, j);
+    struct orr_symbolic *s = analyse(&a, ORR_ORDERING_ND, 1);
+    for (int32_t leaf = 0; leaf < s->nfronts; leaf++) {
+        int32_t pivots = 0;
+        for (int32_t f = leaf; f >= 0; f = s->parent[f])
+            pivots += s->first[f + 1] - s->first[f];
+        CHECK(pivots < N / 3, "front %d has %d pivots on its path", leaf, pivots);
+    }
+    orr_symbolic_destroy(s);
+    free_pattern(&a);
+}
+
 static void a_band_is_not_merged_into_a_block(void)
 {
     orr_pattern a = bands(3000, 3000, 100);
@@ -454,9 +474,9 @@ int main(int argc, char **argv)
     return RUN_CASES(
         argc, argv, CASE(random_patterns), CASE(structured_patterns), CASE(dense_rows_come_last),
         CASE(identical_rows_are_found), CASE(orderings_reduce_fill),
-        CASE(a_chain_gets_a_short_tree), CASE(a_band_is_not_merged_into_a_block),
-        CASE(a_chain_makes_small_fronts_for_cores), CASE(extreme_shapes),
-        CASE(rows_just_short_of_dense_rule_out_minimum_degree),
+        CASE(a_chain_gets_a_short_tree), CASE(a_chain_of_blocks_is_dissected),
+        CASE(a_band_is_not_merged_into_a_block), CASE(a_chain_makes_small_fronts_for_cores),
+        CASE(extreme_shapes), CASE(rows_just_short_of_dense_rule_out_minimum_degree),
         CASE(neither_threads_nor_entry_order_matter), CASE(many_analyses_at_once),
         CASE(the_callers_generator_and_handlers_are_kept), CASE(meshes_fill_less_than_by_metis),
         CASE(shared_loops_change_nothing), CASE(each_allocation_may_fail));

@@ -5,7 +5,9 @@
 #include "runtime/scratch.h"
 
 enum {
-    LEAF_VERTICES = 120,       /* a piece up to this size is left to minimum degree */
+    /* A piece up to this size is left to minimum degree. That may order it as one chain, so all the
+     * members of its supervariables count. */
+    LEAF_VERTICES = 120,
     VERTICES_PER_THREAD = 512, /* less than this does not pay for starting a thread */
 };
 
@@ -96,7 +98,7 @@ static orr_status split_piece(struct orr_team *team, const struct piece *piece,
 
 static orr_status order_piece(struct orr_team *team, struct piece *piece, int thread)
 {
-    if (piece->graph.n <= LEAF_VERTICES)
+    if (piece->graph.weight <= LEAF_VERTICES)
         return order_leaf(piece, thread);
     struct orr_cut cut = {.side = orr_malloc(piece->graph.n, sizeof *cut.side)};
     orr_status status;
