@@ -3,6 +3,7 @@
 #include "sparse/arena.h"
 #include "sparse/plan.h"
 #include "sparse/supernode.h"
+#include "sparse/tenancy.h"
 #include "systems.h"
 #include "trees.h"
 
@@ -162,6 +163,30 @@ static void tile_queue(void)
         check_reuse(&plan);
         orr_plan_free(&plan);
     }
+}
+
+/* Each block is written in one epoch and read in the next, so two are in use at a time. */
+static int64_t stack_for_chain(int64_t size)
+{
+    enum { BLOCKS = 20 };
+    struct orr_tenancy chain[BLOCKS];
+    for (int32_t b = 0; b < BLOCKS; b++)
+        chain[b] = (struct orr_tenancy){.size = size, .first = b, .last = b + 1};
+    const int64_t stack = orr_place_tenancies(chain, BLOCKS, 0, BLOCKS + 1);
+    for (const struct orr_tenancy *later = chain; later < chain + BLOCKS; later++) {
+        CHECK(later->epochs <= later->first, "a block waits for its own epoch");
+        for (const struct orr_tenancy *earlier = chain; earlier < later; earlier++)
+            CHECK(llabs(earlier->offset - later->offset) >= size || earlier->last < later->epochs,
+                  "block %d overwrites block %d", later->first, earlier->first);
+    }
+    return stack;
+}
+
+static void a_large_stack_keeps_less_memory_idle(void)
+{
+    const int64_t small = 1 << 12, large = 1 << 24;
+    CHECK(stack_for_chain(small) == 4 * small, "two small blocks should lie idle");
+    CHECK(stack_for_chain(large) == 3 * large, "one large block should lie idle");
 }
 
 struct mailboxes {
@@ -362,7 +387,11 @@ static void arena_blocks_never_overlap(void)
         if (live[i].size)
             orr_arena_give(&arena, live[i].name);
         live[i].size = 1 + random_below(&seed, LARGEST);
+        const int64_t before = arena.size;
+        const bool has_room = orr_arena_has_room(&arena, live[i].size);
         live[i].offset = orr_arena_take(&arena, live[i].size, &live[i].name);
+        CHECK(!has_room || arena.size == before, "block %d had room, and made the range grow",
+              take);
         CHECK(live[i].offset + live[i].size <= arena.size, "block %d lies outside", take);
         for (int j = 0; j < LIVE; j++)
             CHECK(j == i || live[j].offset + live[j].size <= live[i].offset ||
@@ -431,9 +460,9 @@ static void ranks_get_fair_shares(void)
 
 int main(int argc, char **argv)
 {
-    return RUN_CASES(argc, argv, CASE(tile_queue), CASE(sweep_queue),
-                     CASE(dense_rows_are_collected), CASE(only_long_paths_are_shortened),
-                     CASE(offsets_past_32_bits), CASE(cut_for_the_workers),
-                     CASE(threads_change_nothing), CASE(ranks_get_fair_shares),
-                     CASE(arena_blocks_never_overlap));
+    return RUN_CASES(argc, argv, CASE(tile_queue), CASE(a_large_stack_keeps_less_memory_idle),
+                     CASE(sweep_queue), CASE(dense_rows_are_collected),
+                     CASE(only_long_paths_are_shortened), CASE(offsets_past_32_bits),
+                     CASE(cut_for_the_workers), CASE(threads_change_nothing),
+                     CASE(ranks_get_fair_shares), CASE(arena_blocks_never_overlap));
 }

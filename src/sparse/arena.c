@@ -73,17 +73,30 @@ void orr_arena_finish(struct orr_arena *arena)
     arena->blocks = NULL;
 }
 
-/* A block of at least `size`, out of its bin, made at the end of the range if there is none. */
-static int32_t find_room(struct orr_arena *arena, int64_t size)
+static int32_t find_free(const struct orr_arena *arena, int64_t size)
 {
     for (int bin = bin_of(size); bin < ORR_ARENA_BINS; bin++) {
         const int32_t name = arena->bins[bin];
-        if (name != NONE && arena->blocks[name].size >= size) {
-            leave_bin(arena, name);
+        if (name != NONE && arena->blocks[name].size >= size)
             return name;
-        }
     }
-    int32_t name = arena->last;
+    return NONE;
+}
+
+bool orr_arena_has_room(const struct orr_arena *arena, int64_t size)
+{
+    return find_free(arena, size) != NONE;
+}
+
+/* A block of at least `size`, out of its bin, made at the end of the range if there is none. */
+static int32_t find_room(struct orr_arena *arena, int64_t size)
+{
+    int32_t name = find_free(arena, size);
+    if (name != NONE) {
+        leave_bin(arena, name);
+        return name;
+    }
+    name = arena->last;
     if (arena->blocks[name].free)
         leave_bin(arena, name);
     else

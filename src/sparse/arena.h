@@ -19,6 +19,9 @@ struct orr_arena {
 bool orr_arena_start(struct orr_arena *arena, int32_t takes);
 void orr_arena_finish(struct orr_arena *arena);
 
+/* If so, taking a block of `size` > 0 does not make the range grow. */
+bool orr_arena_has_room(const struct orr_arena *arena, int64_t size);
+
 /* The offset of a block of `size` > 0, and the name under which to give it back. */
 int64_t orr_arena_take(struct orr_arena *arena, int64_t size, int32_t *name);
 void orr_arena_give(struct orr_arena *arena, int32_t name);

@@ -8,9 +8,12 @@
 #include <stdlib.h>
 
 enum {
-    /* Memory lies idle this many epochs after its last reader's, so that writers seldom wait. */
+    /* Memory lies idle this many epochs after its last reader's, so that writers seldom wait. But
+     * a stack too large for a GPU's cache grows only for a block that has the least lag. */
     LAG = 2,
-    PAGE = 256, /* scalars whose last readers are tracked together */
+    LEAST_LAG = 1,
+    SMALL_STACK = 1 << 21, /* scalars */
+    PAGE = 256,            /* scalars whose last readers are tracked together */
 };
 
 /* Lists of the tenancies whose memory is first needed, and last needed, in each epoch. */
@@ -38,6 +41,24 @@ static void fill(struct calendar *calendar, const struct orr_tenancy *tenancies,
     }
 }
 
+/* Place the blocks that end in this epoch, or move them to the one before. The arena may grow
+ * freely up to `small`. */
+static void place_ending(const struct calendar *calendar, struct orr_tenancy *tenancies,
+                         int32_t epoch, struct orr_arena *arena, int64_t small, int32_t *names)
+{
+    for (int32_t *link = &calendar->ending[epoch]; *link >= 0;) {
+        const int32_t t = *link;
+        if (epoch > tenancies[t].last + LEAST_LAG && arena->size > small &&
+            !orr_arena_has_room(arena, tenancies[t].size)) {
+            *link = calendar->next_ending[t];
+            enter(&calendar->ending[epoch - 1], calendar->next_ending, t);
+        } else {
+            tenancies[t].offset = orr_arena_take(arena, tenancies[t].size, &names[t]);
+            link = &calendar->next_ending[t];
+        }
+    }
+}
+
 /* Offsets are left counting through the factor and on into the stack. Returns their end. */
 static int64_t place(const struct calendar *calendar, struct orr_tenancy *tenancies, int32_t count,
                      int32_t panels, int64_t *stack_start)
@@ -50,8 +71,7 @@ static int64_t place(const struct calendar *calendar, struct orr_tenancy *tenanc
             tenancies[t].offset = orr_arena_take(&arena, tenancies[t].size, &names[t]);
         *stack_start = orr_arena_take(&arena, 1, &fence) + 1;
         for (int32_t epoch = calendar->epochs - 1; epoch >= 0; epoch--) {
-            for (int32_t t = calendar->ending[epoch]; t >= 0; t = calendar->next_ending[t])
-                tenancies[t].offset = orr_arena_take(&arena, tenancies[t].size, &names[t]);
+            place_ending(calendar, tenancies, epoch, &arena, *stack_start + SMALL_STACK, names);
             for (int32_t t = calendar->starting[epoch]; t >= 0; t = calendar->next_starting[t])
                 orr_arena_give(&arena, names[t]);
         }
