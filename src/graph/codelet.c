@@ -10,12 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A policy weighs one task against the transfers that it needs. A hot graph of one segment pays for
- * those once, so it is presented as this many runs. */
-enum { SETTLED_RUNS = 50 };
-
-/* How many of a segment's operands are the caller's memory, on the host or else on a GPU. Each goes
- * back there at every wait. */
+/* How many of a segment's operands are the caller's memory, on the host or else on a GPU. */
 static int wrapped_operands(const struct orr_segment *segment, bool on_host)
 {
     int count = 0;
@@ -36,13 +31,14 @@ static double expected_microseconds(struct starpu_task *task, struct starpu_perf
     const double known =
         segment->imposed[arch] > 0 ? segment->imposed[arch] : segment->measured[arch];
     const double work = known > 0 ? known : segment->modelled[arch];
-    if (!segment->settles || wrapped_operands(segment, true) > 0)
-        return 1e6 * (work + orr_task_seconds(arch));
-    const bool direct =
-        arch == ORR_CUDA && segment->schedule->program->graph->context->options.direct_launch;
-    const int crossings = arch == ORR_CPU ? wrapped_operands(segment, false) : 0;
-    return 1e6 * SETTLED_RUNS *
-           (work + orr_round_trip_seconds(direct) + crossings * orr_round_trip_seconds(false));
+    struct orr_standing standing = {0};
+    if (segment->settles)
+        standing = (struct orr_standing){
+            .settles = true,
+            .direct = segment->schedule->program->graph->context->options.direct_launch,
+            .on_host = wrapped_operands(segment, true),
+            .on_gpus = wrapped_operands(segment, false)};
+    return 1e6 * orr_told_seconds(work, arch, standing);
 }
 
 static struct starpu_perfmodel model = {.type = STARPU_PER_ARCH,

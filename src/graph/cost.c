@@ -36,6 +36,22 @@ double orr_round_trip_seconds(bool direct)
     return direct ? 8e-6 : 3e-5;
 }
 
+/* A policy weighs one task against the transfers that it needs. One that settles pays for those
+ * once, so it is presented as many runs, unless the caller's data cross the bus at each. A policy
+ * sees the bytes of such a crossing, but not the round trip that a worker takes to serve it. */
+double orr_told_seconds(double work, enum orr_arch arch, struct orr_standing standing)
+{
+    enum { SETTLED_RUNS = 50 };
+    if (!standing.settles)
+        return work + orr_task_seconds(arch);
+    const int crossings = arch == ORR_CUDA ? standing.on_host : standing.on_gpus;
+    const double each = work + crossings * orr_round_trip_seconds(false);
+    return standing.on_host > 0
+               ? each + orr_task_seconds(arch)
+               : SETTLED_RUNS *
+                     (each + orr_round_trip_seconds(arch == ORR_CUDA && standing.direct));
+}
+
 double orr_hand_over_seconds(void)
 {
     return 4e-7;

@@ -15,8 +15,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* As in graph/codelet.c and graph/budget.c. */
-enum { SETTLED_RUNS = 50, SPARED_FRACTION = 16 };
+/* As in graph/budget.c. */
+enum { SPARED_FRACTION = 16 };
 
 struct lodging { /* of a block */
     starpu_data_handle_t handle;
@@ -64,13 +64,16 @@ static int index_of(const struct player *player, int worker)
     return index;
 }
 
-/* A hot graph of one segment stays where it is put, and is then launched without a task. */
-static bool settles(const struct scenario *scenario)
+static struct orr_standing standing_of(const struct scenario *scenario)
 {
-    for (uint32_t i = 0; scenario->ntasks == 1 && i < scenario->nblocks; i++)
-        if (scenario->blocks[i].buffer->wrapped && scenario->blocks[i].buffer->home != ORR_HOME_GPU)
-            return false;
-    return scenario->hot && scenario->ntasks == 1;
+    struct orr_standing standing = {.settles = scenario->hot && scenario->ntasks == 1,
+                                    .direct = true};
+    for (uint32_t i = 0; standing.settles && i < scenario->nblocks; i++) {
+        const struct orr_recorded_buffer *buffer = scenario->blocks[i].buffer;
+        standing.on_host += buffer->wrapped && buffer->home != ORR_HOME_GPU;
+        standing.on_gpus += buffer->wrapped && buffer->home == ORR_HOME_GPU;
+    }
+    return standing;
 }
 
 static double true_seconds(struct job *job, enum orr_arch arch)
@@ -90,10 +93,8 @@ static double true_seconds(struct job *job, enum orr_arch arch)
 
 static double told_seconds(const struct job *job, enum orr_arch arch)
 {
-    const double work = job->task->seconds[arch] * job->task->error;
-    return settles(job->player->scenario)
-               ? SETTLED_RUNS * (work + orr_round_trip_seconds(arch == ORR_CUDA))
-               : work + orr_task_seconds(arch);
+    return orr_told_seconds(job->task->seconds[arch] * job->task->error, arch,
+                            standing_of(job->player->scenario));
 }
 
 /* StarPU asks the one model both for the policy and, as it runs the task, for how long to wait. */
