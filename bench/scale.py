@@ -99,7 +99,7 @@ def split(matrix: str) -> Table:
 
 def paging(matrix: str) -> Table:
     """Orrery is timed by its command, since the allocator of bench/solver would slow its paging."""
-    repeat = 3
+    repeat = 9
     table = Table(matrix, "solver", "limit_bytes", *TIMES, "peak_bytes", "bus_bytes")
     one_gpu = ("--set", "cuda_workers=1")
     whole = report_of(solve(matrix, "cuda", repeat, *one_gpu))

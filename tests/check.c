@@ -216,6 +216,11 @@ double random_real(uint64_t *seed)
     return ((double)(random_bits(seed) >> 12) + 0.5) * 0x1p-51 - 1;
 }
 
+const char *scratch_folder(void)
+{
+    return getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+}
+
 void *must_allocate(size_t count, size_t size)
 {
     void *memory = calloc(count ? count : 1, size);

@@ -84,4 +84,7 @@ double random_real(uint64_t *seed);
 /* calloc that fails the case rather than return NULL. */
 void *must_allocate(size_t count, size_t size);
 
+/* Where a context may spill to. */
+const char *scratch_folder(void);
+
 #endif

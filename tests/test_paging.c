@@ -13,11 +13,6 @@
 
 enum { WORDS = 1 << 16, BYTES = 4 * WORDS, LINKS = 12, TASKS = 4 * LINKS, SECONDS_TO_HANG = 120 };
 
-static const char *scratch(void)
-{
-    return getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
-}
-
 static int64_t peak_of(const orr_context *context)
 {
     return context_fact(context, context_fact(context, ORR_CONTEXT_CUDA_WORKERS) > 0
@@ -113,8 +108,8 @@ static void blocks_spill_and_the_limit_holds(void)
 {
     for (const char *const *device = devices(); *device; device++) {
         for (int limit = LEAST; limit < LINKS * BYTES; limit += 7 * BYTES / 2) {
-            const struct chain chain = make_chain(
-                context_from("device=%s memory_limit=%d scratch=%s", *device, limit, scratch()));
+            const struct chain chain = make_chain(context_from(
+                "device=%s memory_limit=%d scratch=%s", *device, limit, scratch_folder()));
             run_chain(&chain, 3);
             const bool cpu = strcmp(*device, "cpu") == 0;
             CHECK(peak_of(chain.context) <= limit && peak_of(chain.context) >= LEAST,
@@ -135,8 +130,8 @@ static void blocks_spill_and_the_limit_holds(void)
 static void a_limit_below_the_least_is_refused_with_the_figure(void)
 {
     for (const char *const *device = devices(); *device; device++) {
-        const struct chain chain = make_chain(
-            context_from("device=%s memory_limit=%d scratch=%s", *device, LEAST - 1, scratch()));
+        const struct chain chain = make_chain(context_from("device=%s memory_limit=%d scratch=%s",
+                                                           *device, LEAST - 1, scratch_folder()));
         for (int attempt = 0; attempt < 2; attempt++)
             REFUSED(orr_graph_run(chain.fill), ORR_ENOMEM, "at least 786432 bytes");
         OK(orr_graph_wait(chain.fill));
@@ -165,8 +160,8 @@ static void without_scratch_the_host_frees_temporaries_early(void)
 static void a_graph_that_fits_stays_hot_and_moves_nothing(void)
 {
     for (const char *const *device = devices(); *device; device++) {
-        const struct chain chain =
-            make_chain(context_from("device=%s memory_limit=64M scratch=%s", *device, scratch()));
+        const struct chain chain = make_chain(
+            context_from("device=%s memory_limit=64M scratch=%s", *device, scratch_folder()));
         run_chain(&chain, 4);
         CHECK(counter(chain.fill, ORR_COUNT_SEGMENTS) == 1 &&
                   counter(chain.fill, ORR_COUNT_LOWERINGS) == 1 &&
@@ -194,7 +189,7 @@ static void a_new_array_pushes_blocks_out(void)
 {
     enum { LIMIT = 6 * BYTES };
     const struct chain chain =
-        make_chain(context_from("device=cpu memory_limit=%d scratch=%s", LIMIT, scratch()));
+        make_chain(context_from("device=cpu memory_limit=%d scratch=%s", LIMIT, scratch_folder()));
     run_chain(&chain, 1);
     orr_array *ballast = words(chain.context, INT64_C(3) * WORDS);
     run_chain(&chain, 1);
@@ -206,7 +201,7 @@ static void a_new_array_pushes_blocks_out(void)
 static void a_paged_run_goes_on_with_no_one_waiting(void)
 {
     const struct chain chain =
-        make_chain(context_from("memory_limit=%d scratch=%s", LEAST, scratch()));
+        make_chain(context_from("memory_limit=%d scratch=%s", LEAST, scratch_folder()));
     OK(orr_graph_run(chain.fill));
     for (int i = 0; i < 20000 && counter(chain.fill, ORR_COUNT_TASKS) < TASKS; i++)
         usleep(1000);
@@ -239,7 +234,7 @@ static void slices_of_an_array_larger_than_a_gpu_pass_through_it(void)
 static void a_full_disk_fails_the_run_and_the_next_succeeds(void)
 {
     const struct chain chain =
-        make_chain(context_from("device=cpu memory_limit=%d scratch=%s", LEAST, scratch()));
+        make_chain(context_from("device=cpu memory_limit=%d scratch=%s", LEAST, scratch_folder()));
     struct rlimit usual;
     CHECK(getrlimit(RLIMIT_FSIZE, &usual) == 0 &&
               setrlimit(RLIMIT_FSIZE, &(struct rlimit){BYTES, usual.rlim_max}) == 0,
@@ -265,7 +260,7 @@ static void every_allocation_may_fail(void)
 {
     for (int64_t successes = 0;; successes += 1 + successes / 32) {
         const struct chain chain =
-            make_chain(context_from("memory_limit=%d scratch=%s", 6 * BYTES, scratch()));
+            make_chain(context_from("memory_limit=%d scratch=%s", 6 * BYTES, scratch_folder()));
         orr_alloc_fail_after(successes);
         orr_status status = orr_graph_run(chain.fill);
         status = status == ORR_OK ? orr_graph_wait(chain.fill) : status;
@@ -323,7 +318,7 @@ static void random_graphs(void)
         for (int i = 0; orr_policy_name(i / seeds_to_try(2)); i++) {
             orr_context *context =
                 context_from("device=%s policy=%s memory_limit=%d scratch=%s", *device,
-                             orr_policy_name(i / seeds_to_try(2)), limit, scratch());
+                             orr_policy_name(i / seeds_to_try(2)), limit, scratch_folder());
             try_random_graphs(context, true, i, &totals);
             CHECK(peak_of(context) <= limit, "%s, seed %d: %" PRId64, *device, i, peak_of(context));
             spilled += context_fact(context, cpu ? ORR_CONTEXT_DISK_BYTES : ORR_CONTEXT_BUS_BYTES);

@@ -23,9 +23,8 @@ size_t orr_host_free_bytes(void)
 static void copy_blocks(const char *policy, int gpu_megabytes, int host_megabytes)
 {
     host_bytes = (size_t)host_megabytes * MEGABYTE;
-    orr_context *context =
-        context_from("device=cuda policy=%s memory_limit=%dM scratch=%s", policy, gpu_megabytes,
-                     getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    orr_context *context = context_from("device=cuda policy=%s memory_limit=%dM scratch=%s", policy,
+                                        gpu_megabytes, scratch_folder());
     tenant = context;
     orr_graph *graph = graph_in(context);
     orr_array *zero = words(context, 1), *made[BLOCKS], *copied[BLOCKS];

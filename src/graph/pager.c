@@ -56,8 +56,8 @@ static uint32_t operands_of(const struct orr_pager *pager, uint32_t segment)
     return pager->schedule->segments[segment].noperands;
 }
 
-/* The devices that a page is yet to be charged on, if a task is to use it. Once it is charged, it
- * gains copies only where it is. */
+/* The devices that a page is yet to be charged on, if a task is to use it. A page that is charged
+ * can have gained copies only on the devices that it is charged on. */
 static uint32_t devices_to_charge(const struct orr_pager *pager, const struct lodger *lodger,
                                   const struct page *page)
 {
