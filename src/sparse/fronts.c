@@ -42,10 +42,13 @@ orr_status orr_estimate_cost(const struct orr_symbolic *symbolic, int tile, int 
     return ORR_OK;
 }
 
-static void count_factor(const struct orr_adjacency *graph, const struct orr_etree *etree,
-                         struct orr_symbolic *symbolic)
+static int64_t count_entries(const struct orr_adjacency *graph)
 {
-    symbolic->nnz = (int64_t)graph->diagonal + graph->start[graph->n];
+    return (int64_t)graph->diagonal + graph->start[graph->n];
+}
+
+static void add_up_columns(const struct orr_etree *etree, struct orr_symbolic *symbolic)
+{
     for (int32_t j = 0; j < etree->n - etree->held; j++) {
         symbolic->factor_nnz += etree->count[j];
         symbolic->flops += (double)etree->count[j] * etree->count[j];
@@ -72,7 +75,8 @@ orr_status orr_shape_fronts(const struct orr_adjacency *graph, struct orr_elimin
     widen_pairs(elimination.hints, &etree);
     status = orr_amalgamate(&etree, elimination.hints, tile, symbolic);
     if (status == ORR_OK) {
-        count_factor(graph, &etree, *symbolic);
+        (*symbolic)->nnz = count_entries(graph);
+        add_up_columns(&etree, *symbolic);
     } else {
         orr_symbolic_destroy(*symbolic);
         *symbolic = NULL;
@@ -174,7 +178,7 @@ static orr_status walk_rows(const struct orr_adjacency *graph, struct orr_symbol
     return scratch.failed ? orr_analysis_out_of_memory() : ORR_OK;
 }
 
-orr_status orr_measure_fronts(const struct orr_adjacency *graph, struct orr_symbolic *symbolic)
+orr_status orr_count_factor(const struct orr_adjacency *graph, struct orr_symbolic *symbolic)
 {
     struct orr_etree etree;
     const orr_status status = orr_etree_create(graph, symbolic->perm, symbolic->held, &etree);
@@ -184,13 +188,20 @@ orr_status orr_measure_fronts(const struct orr_adjacency *graph, struct orr_symb
         if (symbolic->hints[symbolic->inverse[etree.perm[j]]] & ORR_HINT_PAIR &&
             etree.parent[j] >= 0)
             etree.count[j] = etree.count[etree.parent[j]] + 1;
-    count_factor(graph, &etree, symbolic);
+    add_up_columns(&etree, symbolic);
     orr_etree_free(&etree);
-    return walk_rows(graph, symbolic);
+    return ORR_OK;
 }
 
 orr_status orr_find_rows(const struct orr_adjacency *graph, struct orr_symbolic *symbolic)
 {
     symbolic->rows = orr_malloc(symbolic->row_start[symbolic->nfronts], sizeof *symbolic->rows);
     return symbolic->rows ? walk_rows(graph, symbolic) : orr_analysis_out_of_memory();
+}
+
+orr_status orr_measure_fronts(const struct orr_adjacency *graph, struct orr_symbolic *symbolic)
+{
+    symbolic->nnz = count_entries(graph);
+    const orr_status status = walk_rows(graph, symbolic);
+    return status == ORR_OK ? orr_find_rows(graph, symbolic) : status;
 }

@@ -22,10 +22,12 @@ orr_status orr_shape_fronts(const struct orr_adjacency *graph, struct orr_elimin
 orr_status orr_order_fronts(const struct orr_adjacency *graph, enum orr_ordering_choice ordering,
                             int threads, int tile, struct orr_symbolic **symbolic);
 
-/* Find `row_start` and the counts of a tree that has only its columns, fronts and hints. */
-orr_status orr_measure_fronts(const struct orr_adjacency *graph, struct orr_symbolic *symbolic);
-
 orr_status orr_find_rows(const struct orr_adjacency *graph, struct orr_symbolic *symbolic);
+
+/* For a tree that has only its columns, fronts and hints: the first finds `nnz`, `row_start` and
+ * the rows, and the second `factor_nnz` and `flops`. They may run at once. */
+orr_status orr_measure_fronts(const struct orr_adjacency *graph, struct orr_symbolic *symbolic);
+orr_status orr_count_factor(const struct orr_adjacency *graph, struct orr_symbolic *symbolic);
 
 /* A figure for comparing trees of one matrix, by a factorization and `solves` solves. */
 orr_status orr_estimate_cost(const struct orr_symbolic *symbolic, int tile, int solves,

@@ -167,14 +167,9 @@ static orr_status rebuild(struct orr_planner *planner, int32_t *work, int32_t *l
     if (status == ORR_OK && !REQUIRE(covers(&planner->graph, tree, leftmost, work),
                                      "tree of fronts does not fit the pattern"))
         return ORR_EFORMAT;
-    /* The counts are those from before merging, which also reorders the columns of a front. */
-    const struct orr_symbolic stored = *tree;
-    if (status == ORR_OK)
-        status = orr_measure_fronts(&planner->graph, tree);
-    tree->factor_nnz = stored.factor_nnz;
-    tree->flops = stored.flops;
+    /* The stored counts stand: merging has reordered the columns of a front since. */
     orr_count_work(strategy);
-    return status == ORR_OK ? orr_find_rows(&planner->graph, tree) : status;
+    return status == ORR_OK ? orr_measure_fronts(&planner->graph, tree) : status;
 }
 
 orr_status orr_strategy_restore(const struct orr_entries *matrix, int threads,

@@ -127,6 +127,12 @@ void orr_count_work(struct orr_strategy *strategy)
     strategy->flops = planes * tree->flops;
 }
 
+/* For two steps that need not wait for each other. */
+static int threads_for(const struct orr_planner *planner)
+{
+    return planner->matrix->count > ENTRIES_PER_THREAD ? planner->options->threads : 1;
+}
+
 static orr_status weigh_or_arrange(void *planner, int32_t step, int thread)
 {
     (void)thread;
@@ -138,10 +144,9 @@ static orr_status plan_without_trial(struct orr_planner *planner)
 {
     const struct orr_strategy_options *options = planner->options;
     struct orr_strategy *strategy = planner->strategy;
-    const bool at_once = options->method != ORR_METHOD_LU && planner->matrix->values &&
-                         planner->matrix->count > ENTRIES_PER_THREAD;
+    const bool at_once = options->method != ORR_METHOD_LU && planner->matrix->values;
     orr_status status =
-        orr_parallel_for(at_once ? options->threads : 1, 2, weigh_or_arrange, planner);
+        orr_parallel_for(at_once ? threads_for(planner) : 1, 2, weigh_or_arrange, planner);
     if (status == ORR_OK && planner->pairs.count > 0)
         status = orr_place_pairs(planner);
     if (status == ORR_OK)
@@ -153,6 +158,13 @@ static orr_status plan_without_trial(struct orr_planner *planner)
     return status;
 }
 
+static orr_status weigh_or_form(void *planner, int32_t step, int thread)
+{
+    (void)thread;
+    return step == 0 ? orr_weigh(planner) : orr_form_m(planner);
+}
+
+/* LU's M has the rows that weighing gives it. */
 static orr_status continue_old(struct orr_planner *planner)
 {
     const struct orr_strategy *old = planner->old;
@@ -160,12 +172,11 @@ static orr_status continue_old(struct orr_planner *planner)
     const int32_t n = planner->matrix->n;
     strategy->stages = old->stages;
     strategy->undelayed_nnz = old->undelayed_nnz;
-    orr_status status = orr_weigh(planner);
-    if (status == ORR_OK)
-        status = orr_duplicate(old->order, n, sizeof *old->order, &strategy->order);
+    orr_status status = orr_duplicate(old->order, n, sizeof *old->order, &strategy->order);
     if (status == ORR_OK)
         status = orr_duplicate(old->stage, n, sizeof *old->stage, &strategy->stage);
-    return status == ORR_OK ? orr_form_m(planner) : status;
+    const int threads = strategy->method == ORR_METHOD_LU ? 1 : threads_for(planner);
+    return status == ORR_OK ? orr_parallel_for(threads, 2, weigh_or_form, planner) : status;
 }
 
 /* `taken` has the row of M that the trial took with each column, and becomes the row of A. */
@@ -185,6 +196,15 @@ static orr_status adopt_rows(struct orr_planner *planner, int32_t *taken)
     return status == ORR_OK ? orr_form_m(planner) : status;
 }
 
+static orr_status count_or_measure(void *context, int32_t step, int thread)
+{
+    (void)thread;
+    const struct orr_planner *planner = context;
+    struct orr_symbolic *tree = planner->strategy->symbolic;
+    return step == 0 ? orr_count_factor(&planner->graph, tree)
+                     : orr_measure_fronts(&planner->graph, tree);
+}
+
 static orr_status adopt_trial(struct orr_planner *planner, const struct orr_trial *trial)
 {
     struct orr_strategy *strategy = planner->strategy;
@@ -195,9 +215,9 @@ static orr_status adopt_trial(struct orr_planner *planner, const struct orr_tria
     strategy->null = trial->null;
     orr_status status = trial->row_of ? adopt_rows(planner, trial->row_of) : ORR_OK;
     if (status == ORR_OK)
-        status = orr_measure_fronts(&planner->graph, strategy->symbolic);
+        status = orr_parallel_for(threads_for(planner), 2, count_or_measure, planner);
     orr_count_work(strategy);
-    return status == ORR_OK ? orr_find_rows(&planner->graph, strategy->symbolic) : status;
+    return status;
 }
 
 static orr_status try_pivots(struct orr_planner *planner)
