@@ -67,10 +67,15 @@ static orr_status replan(struct recovery *recovery, bool *changed)
         if (gives_way && recovery->rungs[m] != ORR_RUNG_RANK)
             recovery->rungs[m] = ORR_RUNG_PATTERN;
     }
-    orr_status status =
-        asked && gives_way ? orr_switch_method(factorization, &recovery->snapshot) : ORR_OK;
-    if (status == ORR_OK && asked && orr_may_replan(factorization))
+    *changed = false;
+    if (!asked)
+        return ORR_OK;
+    struct orr_crew crew;
+    orr_gather_planners(factorization, &crew);
+    orr_status status = gives_way ? orr_switch_method(factorization, &recovery->snapshot) : ORR_OK;
+    if (status == ORR_OK && orr_may_replan(factorization))
         status = orr_climb(factorization, &recovery->snapshot, recovery->rungs, &climbed);
+    orr_crew_dismiss(&crew);
     *changed = climbed || factorization->plan.kind != kind;
     factorization->lessons.drifts |= climbed;
     if (*changed)
@@ -162,6 +167,8 @@ static orr_status plan_for_input(struct orr_factorization *factorization,
     const bool first = !factorization->lessons.has_values;
     const orr_kind before = factorization->plan.kind;
     void *values = NULL, *d = NULL;
+    struct orr_crew crew;
+    orr_gather_planners(factorization, &crew);
     orr_status status = orr_peek_copy(input->values, &values);
     if (status == ORR_OK)
         status = orr_peek_copy(input->d, &d);
@@ -169,6 +176,7 @@ static orr_status plan_for_input(struct orr_factorization *factorization,
         status =
             orr_plan_for_values(factorization, values, d, input->d_stride,
                                 first ? ORR_KIND_AUTO : orr_kind_after(factorization->plan.kept));
+    orr_crew_dismiss(&crew);
     if (status == ORR_OK && !first)
         forget(factorization, before);
     free(values);

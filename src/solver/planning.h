@@ -75,7 +75,7 @@ orr_status orr_plan_tidy(struct orr_factorization *factorization);
 /* All but its kept values. */
 void orr_plan_drop(const orr_problem *problem, struct orr_solver_plan *plan);
 
-/* As many threads as the problem can keep busy, for the loops of an analysis. */
+/* As many threads as the problem can keep busy, for the loops of an analysis or a re-plan. */
 void orr_gather_planners(const struct orr_factorization *factorization, struct orr_crew *crew);
 
 #endif
