@@ -180,6 +180,8 @@ static void structured_patterns(void)
 {
     check_all_orderings(mesh(22, 1, 0));
     check_all_orderings(mesh(13, 3, 0));
+    check_all_orderings(mesh(1, 130, 0)); /* too large for a leaf, and one supervariable */
+    check_all_orderings(mesh(2, 70, 0));
     check_all_orderings(mesh(18, 1, 2));
     check_all_orderings(bands(500, 500, 1));
     check_all_orderings(bands(400, 7, 2));
