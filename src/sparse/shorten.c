@@ -9,10 +9,9 @@
 
 /* Times are in units of one pivot's elimination. */
 enum {
-    HANDOVER = 20,          /* from one job to another that waits for it */
-    MOST_TAKEN = 16,        /* by one front */
-    LONG_PERCENT = 50,      /* of the longest path: shorter ones will not come to be the longest */
-    FREE_ENTRIES = 1 << 21, /* a factor smaller than this lies in the cache, and counts as this */
+    HANDOVER = 20,     /* from one job to another that waits for it */
+    MOST_TAKEN = 16,   /* by one front */
+    LONG_PERCENT = 50, /* of the longest path: shorter ones will not come to be the longest */
     MEMORY_WEIGHT = 2, /* a share of the factor's size is worth this many times that of the time */
 };
 
@@ -72,7 +71,7 @@ static void time_fronts(struct shortener *shortener)
         entries += entries_of(nodes[s].shape);
     }
     shortener->price = MEMORY_WEIGHT * (double)shortener->longest /
-                       (entries > FREE_ENTRIES ? entries : FREE_ENTRIES);
+                       (entries > ORR_CACHED_ENTRIES ? entries : ORR_CACHED_ENTRIES);
 }
 
 static bool is_on_long_path(const struct shortener *shortener, int32_t s)

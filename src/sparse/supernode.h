@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* So many entries lie in a GPU's cache, where saving some gains nothing. */
+enum { ORR_CACHED_ENTRIES = 1 << 21 };
+
 struct orr_front_shape {
     int32_t pivots, rows;
 };

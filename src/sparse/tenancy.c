@@ -4,6 +4,7 @@
 
 #include "runtime/alloc.h"
 #include "sparse/arena.h"
+#include "sparse/supernode.h"
 
 #include <stdlib.h>
 
@@ -12,8 +13,7 @@ enum {
      * a stack too large for a GPU's cache grows only for a block that has the least lag. */
     LAG = 2,
     LEAST_LAG = 1,
-    SMALL_STACK = 1 << 21, /* scalars */
-    PAGE = 256,            /* scalars whose last readers are tracked together */
+    PAGE = 256, /* scalars whose last readers are tracked together */
 };
 
 /* Lists of the tenancies whose memory is first needed, and last needed, in each epoch. */
@@ -71,7 +71,8 @@ static int64_t place(const struct calendar *calendar, struct orr_tenancy *tenanc
             tenancies[t].offset = orr_arena_take(&arena, tenancies[t].size, &names[t]);
         *stack_start = orr_arena_take(&arena, 1, &fence) + 1;
         for (int32_t epoch = calendar->epochs - 1; epoch >= 0; epoch--) {
-            place_ending(calendar, tenancies, epoch, &arena, *stack_start + SMALL_STACK, names);
+            place_ending(calendar, tenancies, epoch, &arena, *stack_start + ORR_CACHED_ENTRIES,
+                         names);
             for (int32_t t = calendar->starting[epoch]; t >= 0; t = calendar->next_starting[t])
                 orr_arena_give(&arena, names[t]);
         }
