@@ -1,4 +1,5 @@
 /* Lowering and cutting for machines that are not here: neither needs a device. */
+#include "graph/cost.h"
 #include "graph/program.h"
 #include "mock.h"
 #include "runtime/layout.h"
@@ -316,11 +317,27 @@ static void temporaries_share_memory_and_one_handle(void)
     close_desk(&desk);
 }
 
+static bool looks_quicker_on_a_gpu(double on_cores, struct orr_standing standing)
+{
+    return orr_told_seconds(on_cores / 3, ORR_CUDA, standing) <
+           orr_told_seconds(on_cores, ORR_CPU, standing);
+}
+
+static void short_work_is_drawn_to_the_callers_arrays(void)
+{
+    const struct orr_standing on_host = {.settles = true, .direct = true, .on_host = 2};
+    const struct orr_standing on_gpu = {.settles = true, .direct = true, .on_gpus = 2};
+    CHECK(!looks_quicker_on_a_gpu(60e-6, on_host), "40 us saved do not pay for two crossings");
+    CHECK(looks_quicker_on_a_gpu(60e-6, on_gpu), "short work leaves its arrays on a GPU");
+    CHECK(looks_quicker_on_a_gpu(1e-3, on_host), "long work stays on the cores");
+}
+
 int main(int argc, char **argv)
 {
     return RUN_CASES(argc, argv, CASE(a_chain_is_one_segment),
                      CASE(large_branches_stay_apart_for_several_workers),
-                     CASE(small_branches_merge), CASE(a_hot_stencil_keeps_up_with_a_cold_one),
+                     CASE(small_branches_merge), CASE(short_work_is_drawn_to_the_callers_arrays),
+                     CASE(a_hot_stencil_keeps_up_with_a_cold_one),
                      CASE(only_cores_get_a_finer_cut_and_only_if_it_pays),
                      CASE(what_cannot_be_captured_runs_between_segments),
                      CASE(a_fault_cuts_only_before_what_cannot_see_it),
