@@ -77,7 +77,16 @@ static bool assign_cores(const struct orr_options *options, struct orr_topology 
            orr_find_neighbours().count == 1;
 }
 
-static orr_status init_quietly(struct starpu_conf *conf, const char *folder, bool bind)
+/* The tasks in flight on a GPU. Under a limit, two do not cover the time that it takes to evict and
+ * fetch blocks for the next. With several GPUs, more would keep tasks from those that are idle. */
+static const char *pipeline_for(const struct orr_options *options, int gpus)
+{
+    return gpus == 1 && options->memory_limit != ORR_AUTO ? "STARPU_CUDA_PIPELINE=4"
+                                                          : "STARPU_CUDA_PIPELINE=2";
+}
+
+static orr_status init_quietly(const struct orr_options *options, struct starpu_conf *conf,
+                               const char *folder, bool bind)
 {
     char models[PATH_MAX + 32], home[PATH_MAX + 32], components[PATH_MAX];
     snprintf(models, sizeof models, "STARPU_PERF_MODEL_DIR=%s", folder);
@@ -99,6 +108,7 @@ static orr_status init_quietly(struct starpu_conf *conf, const char *folder, boo
                                     ("STARPU_SCHED=" ORR_DEFAULT_POLICY),
                                     "STARPU_SILENT=1",
                                     "STARPU_MINIMUM_CLEAN_BUFFERS=0",
+                                    pipeline_for(options, conf->ncuda),
                                     bind ? "STARPU_WORKERS_NOBIND=0" : "STARPU_WORKERS_NOBIND=1"};
     if (!orr_environment_overlay(settings, sizeof settings / sizeof *settings, 9))
         return orr_fail(ORR_ENOMEM, "no memory to start StarPU");
@@ -132,7 +142,7 @@ static orr_status start_own(const struct orr_options *options, struct orr_topolo
         status = orr_bus_describe(topology, folder);
     if (status != ORR_OK)
         return status;
-    status = init_quietly(&conf, folder, assign_cores(options, topology, &conf, runtime));
+    status = init_quietly(options, &conf, folder, assign_cores(options, topology, &conf, runtime));
     orr_bus_remove(folder);
     /* StarPU would divide each link's speed by the number of GPUs, and then keep most of them idle
      * rather than move their data. */
