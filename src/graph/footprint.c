@@ -28,6 +28,10 @@ enum { HOT_RUNS = 3, MOST_EAGER_RUNS = 3, TRIALS = 16 };
 /* A task takes its modelled time, give or take this share. The peaks depend little on how much. */
 static const double JITTER = 0.2;
 
+/* From the end of a task until its spent temporaries have been freed, by another thread. Meanwhile
+ * later tasks fetch theirs. Fitted to the paged runs of laplace3d:60 in bench/peaks.py. */
+static const double FREEING_SECONDS = 0.5e-3;
+
 /* Memory 0 is the host's, and the GPUs have the next. */
 enum { HOST = 1 };
 _Static_assert((int)ORR_MAX_GPUS <= ORR_FORESEEN_GPUS, "a bit and a peak for each GPU");
@@ -37,7 +41,7 @@ struct copies {
     const struct orr_buffer *buffer;
     uint64_t valid, allocated;
     uint32_t uses, uses_left; /* of a paged run's temporary */
-    double spent_at;          /* likewise: when the last of its uses ends */
+    double spent_at;          /* likewise: when it will have been freed */
     struct copies *next_spent;
 };
 
@@ -224,7 +228,7 @@ static double deal_task(struct dealer *dealer, struct task task)
     if (dealer->peaks[memory] < dealer->held[memory] + growth)
         dealer->peaks[memory] = dealer->held[memory] + growth;
     if (program->paged) {
-        note_spent_buffers(dealer, task, end);
+        note_spent_buffers(dealer, task, end + FREEING_SECONDS);
     } else {
         *kept += growth;
         dealer->held[memory] += growth;
