@@ -68,7 +68,7 @@ static orr_status replan(struct recovery *recovery, bool *changed)
             recovery->rungs[m] = ORR_RUNG_PATTERN;
     }
     *changed = false;
-    if (!asked)
+    if (!asked || (!gives_way && !orr_may_replan(factorization)))
         return ORR_OK;
     struct orr_crew crew;
     orr_gather_planners(factorization, &crew);
