@@ -28,8 +28,9 @@ def shared(name: str) -> str:
 
 KKT = shared("matrices/indefinite/cont-201_kkt")
 UNSYMMETRIC = shared("matrices/unsymmetric/bayer10")
+REPLANNED = shared("matrices/unsymmetric/nnc1374")
 CASES = [
-    *(Case(matrix, 0) for matrix in ("laplace3d:40", KKT, UNSYMMETRIC)),
+    *(Case(matrix, 0) for matrix in ("laplace3d:40", KKT, UNSYMMETRIC, REPLANNED)),
     Case("laplace3d:60", 1),
     Case("laplace3d:60", 1, limit="256M"),
     Case(shared("kkt/iterates/case1354_pegase_condensed_last"), 1, "spd"),
@@ -37,10 +38,13 @@ CASES = [
     Case(shared("matrices/indefinite/cvxqp3_l_kkt"), 1),
     Case(shared("kkt/iterates/case1354_pegase_k2_last"), 1),
     Case(UNSYMMETRIC, 1),
+    Case(REPLANNED, 1),
     *(Case("laplace3d:50", gpus, "general") for gpus in (2, 4)),
     *(Case("laplace3d:80", gpus) for gpus in (2, 4)),
     Case(shared("matrices/indefinite/cvxqp3_l_kkt"), 4),
     *(Case("laplace3d:60", gpus, limit="700M") for gpus in (2, 4)),
+    Case("laplace3d:70", 4, limit="1400M"),
+    *(Case("laplace3d:50", gpus, "general", "650M") for gpus in (2, 4)),
 ]
 
 
@@ -68,10 +72,12 @@ def predict(case: Case) -> Any:
 
 
 def measure(case: Case) -> Any:
+    """The peaks of a paged run on several GPUs follow its timing, so it is the middle of three."""
     options = ("solve", "--repeat", "1")
     if case.gpus < 2:
         return orrery(case, *options, *(("--set", "cuda_workers=1") if case.gpus else ()))
-    return orrery(case, *options, **splitting(case))
+    runs = [orrery(case, *options, **splitting(case)) for _ in range(3 if case.limit else 1)]
+    return sorted(runs, key=lambda run: sum(run["gpu_peak_bytes"]))[len(runs) // 2]
 
 
 def fullest_first(found: Any) -> str:

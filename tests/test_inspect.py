@@ -62,6 +62,57 @@ def compare_peaks_of_runs_that_stop(device):
         assert solved["refinement_steps"] > 0, solved
 
 
+def grid_entries(side, diagonal):
+    """The lower triangle of a grid's Laplacian, with the diagonal(degree) that is given."""
+    entries = []
+    for at in range(1, side * side + 1):
+        y, x = divmod(at - 1, side)
+        entries.append((at, at, diagonal(sum(0 < k < side - 1 for k in (x, y)) + 2)))
+        entries += [(at, at - 1, -1)] * (x > 0) + [(at, at - side, -1)] * (y > 0)
+    return entries
+
+
+def grid(name, diagonal, side=100):
+    return coordinate(name, grid_entries(side, diagonal), shape=(side * side,) * 2)
+
+
+def compare_peaks_that_follow_from_values(*options, fraction):
+    """One pattern: the last pivot of the second cancels, and the third is indefinite."""
+    plain, refined, replanned = (
+        compare_peaks(grid(name, diagonal), "--kind", kind, *options, fraction=fraction)
+        for name, diagonal, kind in [
+            ("plain", lambda degree: degree + 1, "spd"),
+            ("singular", lambda degree: degree, "spd"),
+            ("indefinite", lambda _: 3.9, "auto"),
+        ]
+    )
+    assert not within(plain["host_peak_bytes"], refined["host_peak_bytes"], fraction), refined
+    assert replanned["kind"] == "symmetric", replanned
+
+
+def test_the_peak_on_the_host_follows_the_values():
+    compare_peaks_that_follow_from_values("--device=cpu", "--set=cpu_workers=1", fraction=0.05)
+
+
+def test_the_peaks_beside_a_gpu_follow_the_values():
+    if objects("info")[0]["cuda_workers"] != 1:
+        raise Skip("it needs exactly one GPU")
+    compare_peaks_that_follow_from_values("--device=cuda", fraction=0.15)
+
+
+def test_it_says_whether_it_rehearsed():
+    indefinite = grid("indefinite", lambda _: 3.9, side=20)
+    for arguments, rehearsed, kind in [
+        ([indefinite], True, "symmetric"),
+        ([indefinite, "--gpus", 4], True, "symmetric"),
+        ([indefinite, "--kind", "spd"], False, "spd"),
+        (["laplace3d:42"], False, "spd"),
+    ]:
+        (found,) = objects("inspect", *arguments)
+        assert (found["rehearsed"], found["kind"]) == (rehearsed, kind), found
+        assert ("the analysis alone" in run("inspect", *arguments).stdout) != rehearsed
+
+
 def test_the_peak_on_the_host():
     compare_peaks_of_each_kind("laplace3d:24", "cpu")
     compare_peaks("laplace2d:200", "--device", "cpu", "--set", "cpu_workers=1", fraction=0.01)

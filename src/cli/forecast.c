@@ -1,5 +1,6 @@
 #include "cli/forecast.h"
 
+#include "cli/rehearsal.h"
 #include "lab/runs.h"
 #include "simulate/platform.h"
 
@@ -31,6 +32,20 @@ static orr_status read_facts(const orr_solver *solver, struct forecast *forecast
     return status;
 }
 
+/* A solver that plans again has run the first plan, and holds it until the next one is whole. */
+static orr_status foresee_again(const orr_solver *solver, struct orr_footprint *memory)
+{
+    const struct orr_footprint first = *memory;
+    const size_t plan = orr_solver_plan_bytes(solver);
+    int64_t replans = 0;
+    orr_status status = orr_solver_get(solver, ORR_SOLVER_REPLANS, &replans);
+    if (status == ORR_OK)
+        status = orr_solver_foresee(solver, 1, memory);
+    if (replans > 0 && !first.paged && first.host + plan > memory->host)
+        memory->host = first.host + plan;
+    return status;
+}
+
 orr_status forecast_for(orr_context *context, const orr_options *options, const struct matrix *a,
                         struct recipe recipe, struct forecast *forecast, orr_solver **solver)
 {
@@ -40,5 +55,9 @@ orr_status forecast_for(orr_context *context, const orr_options *options, const 
     forecast->gpus = fact_of(context, ORR_CONTEXT_CUDA_WORKERS);
     if (status == ORR_OK)
         status = orr_solver_foresee(*solver, 1, &forecast->memory);
+    if (status == ORR_OK)
+        status = rehearse(context, options, a, recipe, solver, &forecast->rehearsed);
+    if (status == ORR_OK && forecast->rehearsed)
+        status = foresee_again(*solver, &forecast->memory);
     return status == ORR_OK ? read_facts(*solver, forecast) : status;
 }

@@ -1,4 +1,4 @@
-/* What an analysis predicts of a matrix's factorization. Nothing is factored. */
+/* What an analysis predicts of a matrix's factorization. */
 #ifndef CLI_FORECAST_H
 #define CLI_FORECAST_H
 
@@ -10,6 +10,7 @@
 struct forecast {
     int64_t kind, factor_nnz, flops, factor_bytes, fronts;
     int64_t gpus;
+    bool rehearsed; /* a solve on this host's cores has shown what the values call for */
     struct orr_footprint memory;
     double analysis_ms;
 };

@@ -100,10 +100,12 @@ static void json_memory(const struct forecast *forecast)
     json_count("host_bytes", forecast->gpus >= 0 ? (int64_t)memory->host : -1);
     json_count("device_bytes", forecast->gpus > 0 ? (int64_t)memory->whole : -1);
     if (forecast->gpus < 0) {
+        json_null("rehearsed");
         json_null("paged");
         json_null("gpu_peak_bytes");
         return;
     }
+    json_bool("rehearsed", forecast->rehearsed);
     json_bool("paged", memory->paged);
     json_open("gpu_peak_bytes", '[');
     for (int i = 0; i < forecast->gpus; i++)
@@ -182,6 +184,8 @@ static void print_forecast(const struct inspection *inspection)
            orr_kind_name((orr_kind)forecast->kind));
     printf("  work       %s\n", with_prefix((double)forecast->flops, "flop").text);
     print_memory(&forecast->memory, forecast->gpus);
+    printf("  basis      %s\n",
+           forecast->rehearsed ? "a solve on this host's cores" : "the analysis alone");
 }
 
 static orr_status inspect(const struct arguments *arguments, const char *name,

@@ -77,15 +77,20 @@ static orr_status pose_problem(orr_context *context, orr_type type, const struct
     return status;
 }
 
+orr_status problem_of(orr_context *context, const struct matrix *a, struct recipe recipe,
+                      orr_problem **problem)
+{
+    const orr_type type = scalar_type(a->is_complex, recipe.single);
+    const orr_status status = orr_problem_create(context, recipe.kind, type, problem);
+    return status == ORR_OK ? pose_problem(context, type, a, *problem) : status;
+}
+
 orr_status analyse_matrix(orr_context *context, const orr_options *options, const struct matrix *a,
                           struct recipe recipe, orr_solver **solver)
 {
-    const orr_type type = scalar_type(a->is_complex, recipe.single);
     orr_problem *problem;
     *solver = NULL;
-    orr_status status = orr_problem_create(context, recipe.kind, type, &problem);
-    if (status == ORR_OK)
-        status = pose_problem(context, type, a, problem);
+    orr_status status = problem_of(context, a, recipe, &problem);
     if (status == ORR_OK)
         status = recipe.saved_analysis
                      ? orr_analysis_load(problem, options, recipe.saved_analysis, solver)
@@ -124,6 +129,12 @@ static orr_status record_solve(struct trial *trial, const struct system *system)
     return status;
 }
 
+static orr_status record_graphs(struct trial *trial, const struct system *system)
+{
+    const orr_status status = record_factor(trial, system->a.entries);
+    return status == ORR_OK ? record_solve(trial, system) : status;
+}
+
 orr_status trial_create(struct trial *trial, orr_context *context, const struct settings *settings,
                         const struct system *system, struct recipe recipe,
                         struct measurement *measured)
@@ -137,10 +148,8 @@ orr_status trial_create(struct trial *trial, orr_context *context, const struct 
         analyse_matrix(context, settings->options, &system->a, recipe, &trial->solver);
     if (status == ORR_OK) {
         measured->analysis_ms = now_ms() - start;
-        status = record_factor(trial, system->a.entries);
+        status = record_graphs(trial, system);
     }
-    if (status == ORR_OK)
-        status = record_solve(trial, system);
     if (status != ORR_OK)
         trial_destroy(trial);
     return status;
@@ -321,5 +330,21 @@ orr_status trial_run(const struct trial *trial, struct system *system, struct re
         describe_factor(trial, measured);
     describe_plan(trial, measured);
     describe_runs(trial, tally, measured);
+    return status;
+}
+
+orr_status solve_once(orr_context *context, orr_solver *solver, const struct system *system,
+                      bool single)
+{
+    struct trial trial = {
+        .context = context, .type = scalar_type(system->a.is_complex, single), .solver = solver};
+    struct measurement unused;
+    orr_status status = record_graphs(&trial, system);
+    if (status == ORR_OK)
+        status = factor_first(&trial, system, &unused, &(struct tally){0});
+    if (status == ORR_OK)
+        status = run_and_wait(trial.solve);
+    trial.solver = NULL;
+    trial_destroy(&trial);
     return status;
 }

@@ -36,6 +36,10 @@ struct recipe {
     const char *saved_analysis; /* a file to load in place of analysing, or NULL */
 };
 
+/* With A's values. The caller destroys it, even on failure. */
+orr_status problem_of(orr_context *context, const struct matrix *a, struct recipe recipe,
+                      orr_problem **problem);
+
 orr_status analyse_matrix(orr_context *context, const orr_options *options, const struct matrix *a,
                           struct recipe recipe, orr_solver **solver);
 
@@ -48,6 +52,10 @@ orr_status trial_create(struct trial *trial, orr_context *context, const struct 
  * Sets the system's x, and checks it. */
 orr_status trial_run(const struct trial *trial, struct system *system, struct repeats repeats,
                      struct measurement *measured);
+
+/* What trial_run begins with, for the sake of what the solver learns. It leaves x alone. */
+orr_status solve_once(orr_context *context, orr_solver *solver, const struct system *system,
+                      bool single);
 
 /* Leaves it zeroed. */
 void trial_destroy(struct trial *trial);

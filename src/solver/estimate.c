@@ -2,6 +2,7 @@
  * lowered and never run. */
 #include "solver/estimate.h"
 
+#include "runtime/context.h"
 #include "solver/planning.h"
 #include "solver/steps.h"
 
@@ -97,6 +98,13 @@ orr_status orr_solver_foresee(const orr_solver *solver, int64_t nrhs,
         orr_context_machine(factorization->problem.context)->workers[ORR_CUDA] > 0)
         footprint->host += callers;
     return status;
+}
+
+size_t orr_solver_plan_bytes(const orr_solver *solver)
+{
+    const struct orr_factorization *factorization = solver->factorization;
+    return orr_account_held(factorization->problem.context->account, STARPU_MAIN_RAM) -
+           orr_buffer_bytes(factorization->plan.kept->plan);
 }
 
 orr_status orr_solver_estimate_memory(const orr_solver *solver, int64_t nrhs, int64_t *bytes)

@@ -203,18 +203,24 @@ static void write_solver(struct orr_sealed *file, struct orr_factorization *fact
     }
 }
 
+/* The caller frees its bytes, even on failure. */
+static struct orr_sealed content_of(const orr_solver *solver)
+{
+    struct orr_sealed file = {.status = orr_solver_lock(solver->factorization)};
+    if (file.status == ORR_OK) {
+        write_solver(&file, solver->factorization);
+        orr_solver_unlock(solver->factorization);
+    }
+    return file;
+}
+
 orr_status orr_analysis_save(const orr_solver *solver, const char *path)
 {
     if (!solver || !path)
         return orr_fail(ORR_EINVAL, "%s is NULL", solver ? "path" : "solver");
-    orr_status status = orr_solver_lock(solver->factorization);
-    if (status != ORR_OK)
-        return status;
-    struct orr_sealed file = {0};
-    write_solver(&file, solver->factorization);
-    orr_solver_unlock(solver->factorization);
-    status = file.status == ORR_OK ? orr_sealed_write(&FORMAT, &file, path)
-                                   : name_file(path, file.status);
+    const struct orr_sealed file = content_of(solver);
+    const orr_status status = file.status == ORR_OK ? orr_sealed_write(&FORMAT, &file, path)
+                                                    : name_file(path, file.status);
     free(file.bytes);
     return status;
 }
@@ -308,4 +314,21 @@ orr_status orr_analysis_load(const orr_problem *problem, const orr_options *opti
                              const char *path, orr_solver **solver)
 {
     return orr_solver_make(problem, options, plan_from_file, path, solver);
+}
+
+static orr_status plan_from_model(struct orr_factorization *factorization, const void *model)
+{
+    struct orr_sealed file = content_of(model);
+    file.reading = true;
+    file.next = 0;
+    const orr_status status =
+        file.status == ORR_OK ? read_solver(&file, factorization) : file.status;
+    free(file.bytes);
+    return status;
+}
+
+orr_status orr_analysis_copy(const orr_problem *problem, const orr_options *options,
+                             const orr_solver *model, orr_solver **solver)
+{
+    return orr_solver_make(problem, options, plan_from_model, model, solver);
 }

@@ -102,6 +102,10 @@ typedef orr_status orr_first_planner(struct orr_factorization *factorization, co
 orr_status orr_solver_make(const orr_problem *problem, const orr_options *options,
                            orr_first_planner *planner, const void *source, orr_solver **solver);
 
+/* As if `model`, which may be of another context, had been saved and were now loaded. */
+orr_status orr_analysis_copy(const orr_problem *problem, const orr_options *options,
+                             const orr_solver *model, orr_solver **solver);
+
 /* Wait for the runs that use a solver, and take the context's lock until orr_solver_unlock. */
 orr_status orr_solver_lock(struct orr_factorization *factorization);
 void orr_solver_unlock(const struct orr_factorization *factorization);
