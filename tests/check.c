@@ -128,6 +128,12 @@ void need_gpu(void)
         skip("no GPU");
 }
 
+bool is_brief(void)
+{
+    const char *asked = getenv("ORRERY_BRIEF");
+    return asked && *asked;
+}
+
 bool gpus_compute(void)
 {
     return !getenv("ORRERY_DUMMY_GPUS");

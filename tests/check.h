@@ -58,6 +58,9 @@ void need_gpu(void);
 /* False on tests/dummy_gpu, whose results are not to be checked. */
 bool gpus_compute(void);
 
+/* Whether $ORRERY_BRIEF asks the cases that repeat one thing very often to do so less. */
+bool is_brief(void);
+
 /* The device= settings that this machine offers: cpu, and with a GPU cuda and auto; then NULL. */
 const char *const *devices(void);
 

@@ -235,5 +235,5 @@ void try_random_graphs(orr_context *context, bool homeless, int seed, struct tot
 int seeds_to_try(int usually)
 {
     const char *asked = getenv("ORRERY_SEEDS");
-    return asked ? (int)strtol(asked, NULL, 10) : usually;
+    return asked ? (int)strtol(asked, NULL, 10) : is_brief() ? 1 : usually;
 }

@@ -219,6 +219,7 @@ static void live(scenario run, struct life *life)
 /* A real GPU takes long to set up each life, so there `stride` calls count as one. */
 static void fail_each(scenario run, struct life life, int stride, int least)
 {
+    stride += is_brief() ? least / 5 : 0;
     life.call = -1;
     live(run, &life);
     mark_cuda_objects();

@@ -87,7 +87,7 @@ static void check_flat(int64_t before, int64_t times, const char *what)
 
 static void replays_leave_nothing(void)
 {
-    enum { RUNS = 20000 };
+    const int runs = is_brief() ? 1000 : 20000;
     for (const char *const *device = devices(); *device; device++) {
         orr_context *context = context_from("device=%s", *device);
         orr_array *one = doubles(context, 1), *sum = doubles(context, 1);
@@ -97,11 +97,11 @@ static void replays_leave_nothing(void)
         int64_t before = 0;
         for (int round = 0; round < 2; round++) {
             before = heap_bytes();
-            for (int i = 0; i < RUNS; i++)
+            for (int i = 0; i < runs; i++)
                 OK(i % 100 < 50 ? orr_graph_run(graph) : orr_graph_run_and_wait(graph));
         }
-        check_flat(before, RUNS, "runs");
-        CHECK(entry_of(sum, 0) == 2 * RUNS, "%g runs happened", entry_of(sum, 0));
+        check_flat(before, runs, "runs");
+        CHECK(entry_of(sum, 0) == 2 * runs, "%g runs happened", entry_of(sum, 0));
         orr_graph_destroy(graph);
         DESTROY(one, sum);
         orr_context_destroy(context);

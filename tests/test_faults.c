@@ -17,6 +17,12 @@ static struct equations matrix_of(orr_kind kind, int which)
     return saddle(kind, ORR_F64, ORDER / 4, ORDER - ORDER / 4, which ? -2 : 0x1p-40, 1);
 }
 
+/* From one allocation that is failed to the next. */
+static int stride(void)
+{
+    return is_brief() ? 23 : 1;
+}
+
 static void check_outcome(orr_status status, bool reached, const char *what, int64_t allocation)
 {
     CHECK(status == ORR_OK || (reached && status == ORR_ENOMEM && *orr_last_message()),
@@ -74,7 +80,7 @@ TARGETED(a_solver_that_plans_again_survives_each_failure)
         struct equations a = matrix_of(i ? ORR_GENERAL : ORR_SYMMETRIC, 0);
         int64_t allocation = 0;
         while (live_through(target, &a, kinds[i], allocation))
-            allocation++;
+            allocation += stride();
         CHECK(allocation > 100, "only %d allocations were seen", (int)allocation);
         free_equations(&a);
     }
@@ -116,7 +122,7 @@ TARGETED(a_failed_refactorization_leaves_no_factor)
         struct equations pair[] = {matrix_of(kinds[i], 0), matrix_of(kinds[i], 1)};
         int64_t allocation = 0;
         while (refactor_through(target, pair, kinds[i], allocation))
-            allocation += target->split ? 7 : 1;
+            allocation += stride() + (target->split ? 6 : 0);
         CHECK(allocation > 10, "only %d allocations were seen", (int)allocation);
         free_equations(&pair[0]);
         free_equations(&pair[1]);

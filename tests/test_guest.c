@@ -302,7 +302,7 @@ static void exit_among_products(void)
     OK(orr_array_create(context, ORR_F64, 2, shape, &c));
     OK(orr_gemm(graph, ORR_NO_TRANS, ORR_NO_TRANS, orr_real(1), a, a, orr_real(0), c, 0));
     run_times(graph, 3);
-    for (int i = 0; i < 1000000; i++)
+    for (int i = 0; i < (is_brief() ? 300 : 1000000); i++)
         OK(orr_graph_run(graph));
     exit(LEFT_RUNNING);
 }

@@ -38,9 +38,11 @@ static void check_workload(const char *name, orr_context *context)
  * the indices that a dummy GPU left unwritten, so those share only workloads that compute none. */
 static void check_under_every_policy(const char *name)
 {
+    static int turn; /* so that in brief each policy still gets some workloads */
+    const int stride = is_brief() ? 5 : 1;
     const bool may_share = gpus_compute() || (strchr(name, ':') && !strstr(name, "laplace"));
     for (const char *const *device = devices() + !may_share; *device; device++)
-        for (int i = 0; orr_policy_name(i); i++) {
+        for (int i = turn++ % stride; orr_policy_name(i); i += stride) {
             orr_context *context =
                 context_from("device=%s policy=%s hot_after=1", *device, orr_policy_name(i));
             CHECK(strcmp(orr_context_policy(context), orr_policy_name(i)) == 0, "%s is %s",

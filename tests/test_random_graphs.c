@@ -7,7 +7,7 @@ static struct totals try_policies(const char *device)
     for (int policy = 0; orr_policy_name(policy); policy++) {
         for (int i = 0; i < seeds_to_try(6); i++) {
             orr_context *context = context_from("device=%s policy=%s hot_after=%d", device,
-                                                orr_policy_name(policy), i % 3);
+                                                orr_policy_name(policy), (policy + i) % 3);
             try_random_graphs(context, false, 1000 * policy + i, &totals);
             orr_context_destroy(context);
         }

@@ -89,7 +89,7 @@ static void check_batch(const struct target *target, orr_kind kind, int32_t coun
     double *b = random_values(MOST_NRHS * n, 1), *x = random_values(MOST_NRHS * n, 2);
     for (int64_t nrhs = 1; nrhs <= MOST_NRHS; nrhs += MOST_NRHS - 1) {
         OK(orr_solve(batch, nrhs, b, n, x, n));
-        for (int64_t m = 0; m < count; m++)
+        for (int64_t m = 0; m < count; m += is_brief() ? 1 + count / 16 : 1)
             check_alone(alone, &a[m], nrhs, b + m * ORDER, x + m * ORDER, n);
     }
     for (int32_t m = 0; m < count; m++)
