@@ -81,7 +81,7 @@ static void every_word_on_a_gpu(void)
     need_gpu();
 #ifdef ORR_HAVE_CUDA
     static const double means[] = {0, 4, 100, 100.001, 1000, 54321.5, 5e5, 500000.5, 1e9};
-    for (size_t i = 0; i < sizeof means / sizeof *means; i++) {
+    for (size_t i = is_brief(); i < sizeof means / sizeof *means; i += is_brief() ? 4 : 1) {
         struct word_counts counts = {0};
         const int error = try_every_word(means[i], &counts);
         CHECK(!error && counts.wrong == 0 && counts.doubted < UINT32_MAX / 10,
