@@ -189,6 +189,11 @@ static void run_in_halves(struct life *life, orr_context *context)
     OK(orr_copy(graph, x, y));
     const orr_status status = orr_graph_run_and_wait(graph);
     judge(life, status, orr_last_message(), 0);
+    static int64_t all_tasks;
+    const int64_t tasks = counter(graph, ORR_COUNT_TASKS);
+    all_tasks = life->call < 0 ? tasks : all_tasks;
+    CHECK(!life->failed || strcmp(life->failed, "cudaMemcpyAsync") != 0 || tasks < all_tasks,
+          "call %d: every task ran, although x was not cut whole", (int)life->call);
     if (status != ORR_OK)
         check_usable(life, orr_graph_run_and_wait(graph));
     else if (gpus_compute())

@@ -248,6 +248,8 @@ void orr_execute_task(void *interfaces[], struct orr_segment *segment, int gpu,
     struct orr_program *program = segment->schedule->program;
     segment->started = orr_seconds();
     segment->last_gpu = gpu;
+    /* A cut that failed has left blocks unwritten, and a kernel might take them for indices. */
+    orr_halt(program, orr_account_check(program->graph->context->account));
     if (atomic_load(&program->halted))
         return;
     orr_count(program->graph, ORR_COUNT_TASKS);
