@@ -76,13 +76,13 @@ __global__ void solve_in_warps(orr_gate gate, orr_substitution s, orr_dense_oper
     }
 }
 
+/* cuBLAS goes on even if the pivots were refused, and then gets zeros. */
 template <typename T>
 __global__ void gather(orr_gate gate, orr_substitution s, orr_dense_operands data, T *packed)
 {
-    if (closed(gate))
-        return;
+    const bool refused = closed(gate);
     for (int64_t e = first_index(); e < s.batch * s.nrhs * s.n; e += grid_size())
-        packed[e] = System<T>(s, data, e / s.n).gather(e % s.n);
+        packed[e] = refused ? T(0) : System<T>(s, data, e / s.n).gather(e % s.n);
 }
 
 template <typename T>
