@@ -153,7 +153,7 @@ def test_the_peaks_on_several_gpus_do_not_creep():
         raise Skip("it needs two GPUs")
     few, many = (
         objects("solve", "laplace3d:50", "--device", "cuda", "--repeat", runs)[0]["gpu_peak_bytes"]
-        for runs in (1, 30)
+        for runs in (1, 4 if os.environ.get("ORRERY_BRIEF") else 30)
     )
     assert min(few) > 0 and all(within(*pair, 0.01) for pair in zip(few, many)), (few, many)
 

@@ -19,7 +19,8 @@ if [ ! -f "$preload" ] || ! "$ORRERY" info --json | grep -q '"cuda_workers": *1[
 fi
 
 echo "1..$((${#cases[@]} + 1))"
-export LD_PRELOAD=$preload ORRERY_SEEDS=2
+export LD_PRELOAD=$preload
+[ -n "${ORRERY_BRIEF-}" ] || export ORRERY_SEEDS=2
 "$ORRERY" info --json | grep -q '"cuda_workers": *2[,}]' || printf 'not '
 echo "ok 1 - the card is shown as two"
 for i in "${!cases[@]}"; do
