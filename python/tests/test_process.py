@@ -1,5 +1,7 @@
 """Signals, exit and fork, each in an interpreter of its own."""
 
+from pathlib import Path
+
 import pytest
 
 ENDLESS = """
@@ -74,13 +76,17 @@ raise SystemExit(5)
     assert (ended.stdout, ended.stderr) == ("leaving\n", "")
 
 
-def test_a_forked_child_is_told_and_the_parent_goes_on(python):
-    program = """
+@pytest.mark.parametrize("leave", ["os._exit(0)", "raise SystemExit"])
+def test_a_forked_child_is_told_and_the_parent_goes_on(python, leave):
+    if "SystemExit" in leave and "libsanitizer-collection" in Path("/proc/self/maps").read_text():
+        pytest.skip("compute-sanitizer crashes when a forked child runs its exit handlers")
+    program = f"""
 if os.fork() == 0:
     try:
         orrery.spsolve([[2.0]], [1.0])
     except orrery.StateError as error:
-        print("spawn" in str(error))
+        print("spawn" in str(error), flush=True)
+    {leave}
 else:
     print(os.wait()[1], orrery.spsolve([[2.0]], [1.0]))
 """
