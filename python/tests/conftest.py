@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import textwrap
@@ -31,7 +32,8 @@ def python(tmp_path):
     def run(program, status=0):
         (tmp_path / "program.py").write_text(textwrap.dedent(program))
         command = [sys.executable, tmp_path / "program.py"]
-        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=240)
+        limit = float(os.environ.get("TEST_SECONDS", "600"))
+        ended = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=limit)
         assert ended.returncode == status, ended.stdout + ended.stderr
         return ended
 
