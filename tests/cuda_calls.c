@@ -37,6 +37,7 @@ enum { RELEASES(ENUMERATOR) KINDS };
 static atomic_long held[KINDS];
 static atomic_llong countdown = -1;
 static const char *_Atomic chosen, *_Atomic failed;
+static _Thread_local int last_error;
 
 void fail_cuda_call(int64_t calls, const char *only)
 {
@@ -81,8 +82,9 @@ static bool must_fail(const char *name)
     return true;
 }
 
-/* Each library's status for a lack of memory, or else for a failed execution. */
-static int status_for(const char *name, bool allocates)
+/* Each library's status for a lack of memory, or else for a failed execution. The runtime also
+ * keeps its own as the thread's last error, which is all that a launch with <<<>>> leaves. */
+static int refusal_of(const char *name, bool allocates)
 {
     static const struct {
         const char *prefix;
@@ -90,8 +92,11 @@ static int status_for(const char *name, bool allocates)
     } libraries[] = {{"cuda", {999, 2}},   {"cublas", {13, 3}}, {"cusolver", {6, 2}},
                      {"cusparse", {6, 2}}, {"cufft", {6, 2}},   {"", {5000, 4000}}};
     int i = 0;
+    name += strspn(name, "_");
     while (strncmp(name, libraries[i].prefix, strlen(libraries[i].prefix)) != 0)
         i++;
+    if (i == 0)
+        last_error = libraries[i].statuses[allocates];
     return libraries[i].statuses[allocates];
 }
 
@@ -104,10 +109,17 @@ static function genuine(const char *name)
 
 #define PASS_ON(name) genuine(#name)(WORDS(ARGUMENT))
 
+int cudaGetLastError(WORDS(PARAMETER))
+{
+    const int own = PASS_ON(cudaGetLastError), injected = last_error;
+    last_error = 0;
+    return own ? own : injected;
+}
+
 #define CALL(name) \
     int name(WORDS(PARAMETER)) \
     { \
-        return must_fail(#name) ? status_for(#name, false) : PASS_ON(name); \
+        return must_fail(#name) ? refusal_of(#name, false) : PASS_ON(name); \
     }
 #define TYPED(library, routine) \
     CALL(library##S##routine) \
@@ -118,13 +130,13 @@ static function genuine(const char *name)
     int name(WORDS(PARAMETER)) \
     { \
         const int status = PASS_ON(name); \
-        return !status && must_fail(#name) ? status_for(#name, false) : status; \
+        return !status && must_fail(#name) ? refusal_of(#name, false) : status; \
     }
 
 #define MAKES(name, release) \
     int name(WORDS(PARAMETER)) \
     { \
-        const int status = must_fail(#name) ? status_for(#name, true) : PASS_ON(name); \
+        const int status = must_fail(#name) ? refusal_of(#name, true) : PASS_ON(name); \
         held[BY_##release] += !status; \
         return status; \
     }
@@ -147,7 +159,8 @@ WAITS(cudaStreamSynchronize) WAITS(cudaStreamQuery) WAITS(cudaEventQuery)
 CALL(cudaGetDeviceProperties) CALL(cudaMallocAsync) CALL(cudaMallocFromPoolAsync)
 CALL(cudaMemPoolSetAttribute) CALL(cudaHostRegister) CALL(cudaMemcpy) CALL(cudaMemcpyAsync)
 CALL(cudaMemsetAsync) CALL(cudaEventRecord) CALL(cudaStreamWaitEvent) CALL(cudaFuncSetAttribute)
-CALL(cudaLaunchKernel) CALL(cudaGraphLaunch) CALL(cudaStreamBeginCaptureToGraph)
+CALL(cudaLaunchKernel) CALL(__cudaLaunchKernel) /* <<<>>> is the first in CUDA 12, the second in 13. */
+CALL(cudaGraphLaunch) CALL(cudaStreamBeginCaptureToGraph)
 CALL(cudaStreamGetCaptureInfo) CALL(cudaStreamUpdateCaptureDependencies) CALL(cudaGraphAddNode)
 CALL(cudaGraphConditionalHandleCreate) CALL(cudaGraphExecKernelNodeSetParams)
 
