@@ -4,6 +4,7 @@
 #include "lab/pipeline/pipeline.h"
 #include "lab/workload.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static void a_graph_that_never_ran_is_caught(void)
@@ -124,7 +125,11 @@ static void check_live_pipeline(const char *device)
     const struct verdict verdict = end_example();
 
     CHECK(verdict.status == ORR_OK, "%s: %s", device, verdict.message);
-    CHECK(per_pass == recorded.tasks_per_run && per_pass < recorded.steps,
+    /* A crew's helper counts as a task only if it comes in time to find work. */
+    const int64_t helpers =
+        strcmp(device, "cpu") == 0 ? context_fact(context, ORR_CONTEXT_CPU_WORKERS) - 1 : 0;
+    CHECK(per_pass > 0 && per_pass < recorded.steps &&
+              llabs(per_pass - recorded.tasks_per_run) <= helpers,
           "%s: %d tasks a pass, but the recorded graph takes %d for %d steps", device,
           (int)per_pass, (int)recorded.tasks_per_run, (int)recorded.steps);
     CHECK(counter(live, ORR_COUNT_LOWERINGS) == lowerings, "%s: new calls keep coming", device);
